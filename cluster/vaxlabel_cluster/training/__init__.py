@@ -1,0 +1,1 @@
+"""Training: a recipe and labelled tables in, a model folder out."""

@@ -1,0 +1,69 @@
+"""Examples from several tables as matrices, with a weight of zero wherever a label is absent."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vaxlabel_cluster.training.datasets import OTHER_CONCERNS, Example, Output, Split, read_examples
+from vaxlabel_cluster.training.recipe import Source
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.labels import CONCERNS, EMOTIONS, PERSPECTIVES, STANCES, Task
+from vaxlabel_workers.engine.tokens import Floats
+from vaxlabel_workers.models.spec import CONCERN_HEAD, STANCE_HEAD
+
+Table = tuple[Source, list[Example]]
+
+# Any other head only helps training along, and is left out of the model.
+SERVED_HEADS = (CONCERN_HEAD, STANCE_HEAD, *PERSPECTIVES)
+
+
+@dataclass
+class Corpus:
+    outputs: list[Output]
+    texts: list[str]
+    targets: Floats
+    weights: Floats
+    per_epoch: Floats
+
+    def columns(self, *heads: str) -> list[int]:
+        return [index for index, (head, _) in enumerate(self.outputs) if head in heads]
+
+    def rows_labelled_for(self, head: str) -> np.ndarray:
+        return np.flatnonzero(self.weights[:, self.columns(head)].any(axis=1))
+
+
+def read_tables(sources: Iterable[Source], task: Task, split: Split) -> list[Table]:
+    return [(source, read_examples(source, task, split)) for source in sources]
+
+
+def outputs_of(tables: Sequence[Table]) -> list[Output]:
+    """Every label in the tables, by head: the usual ones in their usual order, then the rest."""
+    seen = {output for _, examples in tables for example in examples for output in example.targets}
+
+    def place(name: str, usual: Sequence[str]) -> tuple[int, str]:
+        return (usual.index(name) if name in usual else len(usual)), name
+
+    return sorted(
+        seen - {OTHER_CONCERNS},
+        key=lambda output: (place(output[0], SERVED_HEADS), place(output[1], CONCERNS + STANCES + EMOTIONS)),
+    )
+
+
+def build_corpus(tables: Sequence[Table], outputs: list[Output]) -> Corpus:
+    rows = [(source, example) for source, examples in tables for example in examples]
+    targets = np.zeros((len(rows), len(outputs)), np.float32)
+    weights = np.zeros_like(targets)
+    known = {*outputs, OTHER_CONCERNS}
+    heads = {head for head, _ in outputs}
+    for row, (source, example) in enumerate(rows):
+        for head, label in example.targets.keys() - known:
+            if head == CONCERN_HEAD and head in heads:
+                raise VaxlabelError(f"{source.file} has the label {label!r}, which the model does not learn")
+        for column, output in enumerate(outputs):
+            value = example.targets.get(output, example.targets.get((output[0], OTHER_CONCERNS[1])))
+            if value is not None:
+                targets[row, column] = value
+                weights[row, column] = source.weights.get(output[0], 1.0)
+    per_epoch = np.array([source.per_epoch for source, _ in rows], np.float32)
+    return Corpus(outputs, [example.text for _, example in rows], targets, weights, per_epoch)

@@ -1,0 +1,16 @@
+"""The one exception that commands show as a message rather than a traceback."""
+
+from pydantic import ValidationError
+
+
+class VaxlabelError(Exception):
+    """Something the user can put right. The message says what."""
+
+
+def describe(error: ValidationError) -> str:
+    """One line naming each wrong field, without echoing its value."""
+    problems = (
+        (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))
+        for problem in error.errors()
+    )
+    return "; ".join(f"{field}: {why}" if field else why for field, why in problems)

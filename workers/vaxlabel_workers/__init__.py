@@ -1,0 +1,1 @@
+"""Models, the engine that runs them, the labelling logic and the Serve app."""

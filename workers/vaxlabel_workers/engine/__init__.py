@@ -1,0 +1,1 @@
+"""Texts in, raw model outputs out, as fast as the hardware allows."""

@@ -1,0 +1,82 @@
+"""Texts to windows of token ids, and windows to padded batches."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import tokenizers
+from numpy.typing import NDArray
+
+from vaxlabel_shared.cleaning import RECIPES
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_workers.models.spec import Architecture
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+Window = list[int]
+Ids = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+
+class Tokenizer:
+    """Cleans and tokenizes as a model's architecture says."""
+
+    def __init__(self, base_folder: Path, architecture: Architecture):
+        self._clean = RECIPES[architecture.cleaning]
+        self._encode: Callable[[list[str]], list[Window]]
+        if (base_folder / "tokenizer.json").exists():
+            # Straight from the file: importing Transformers would cost seconds at every start.
+            fast = tokenizers.Tokenizer.from_file(str(base_folder / "tokenizer.json"))
+            fast.no_padding()
+            fast.no_truncation()
+            fast.encode_special_tokens = True  # a typed "</s>" is text, not a control token
+            self._encode = lambda texts: [each.ids for each in fast.encode_batch_fast(texts)]
+        else:
+            from transformers import AutoTokenizer
+
+            try:
+                slow = AutoTokenizer.from_pretrained(base_folder, trust_remote_code=False)
+            except ImportError as error:
+                raise VaxlabelError(
+                    f"the tokenizer in {base_folder} needs the `japanese` extra: {error}"
+                ) from error
+            self._encode = lambda texts: slow(texts, split_special_tokens=True, verbose=False)["input_ids"]
+        specials = self._encode([""])[0]
+        self._opening, self._closing = specials[:1], specials[1:]
+        self._room = architecture.window_tokens - len(specials)
+
+    def windows(self, texts: Sequence[str]) -> list[list[Window]]:
+        """Each text's windows: nearly always one, and together all of its tokens."""
+        return [self._split(ids) for ids in self._encode([self._clean(text) for text in texts])]
+
+    def _split(self, ids: Window) -> list[Window]:
+        body = ids[len(self._opening) : len(ids) - len(self._closing)]
+        if len(body) <= self._room:
+            return [ids]
+        # Windows overlap, so that a sentence cut by one is whole in the next.
+        count = -(-(len(body) - self._room) // (self._room * 3 // 4)) + 1
+        starts = np.linspace(0, len(body) - self._room, count).round().astype(int)
+        return [self._opening + body[start : start + self._room] + self._closing for start in starts]
+
+
+def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[list[int]]:
+    """Indices of windows, in batches of similar length that fit the budget once padded."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > token_budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def pad(windows: Sequence[Window]) -> tuple[Ids, Ids]:
+    """Token ids and their attention mask. Padding is masked, so its id does not matter."""
+    lengths = np.array([len(window) for window in windows])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    ids = np.zeros(mask.shape, np.int64)
+    ids[mask] = np.concatenate(windows)
+    return ids, mask.astype(np.int64)

@@ -1,0 +1,1 @@
+"""From tweets to results. The command, the stream and HTTP all go through here."""

@@ -1,0 +1,1 @@
+"""Model folders: what is in them, and the network that they describe."""

@@ -1,0 +1,1 @@
+"""The Ray Serve app. Nothing else in this package imports Ray."""
