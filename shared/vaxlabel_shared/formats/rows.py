@@ -14,6 +14,7 @@ from typing import Any, TextIO
 import orjson
 
 from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS, unescape_cell
 
 STANDARD_INPUT = Path("-")
 TEXT_COLUMNS = ("text", "full_text", "tweet", "content", "sentence", "本文")
@@ -114,6 +115,8 @@ def _table_rows(path: Path, lines: Iterator[str], key_columns: tuple[str, ...]) 
             last_line = first_line + reader.line_num - 1
             yield BrokenRow(line, f"unbalanced quotes from here to line {last_line} ({error})")
             continue
+        if MARK_OF_RESULTS in names:
+            cells = [unescape_cell(cell) for cell in cells]
         if any(cell.strip() for cell in cells[len(columns) :]):
             yield BrokenRow(
                 line, f"{len(cells)} cells under {len(columns)} columns; quote text that holds {separator!r}"

@@ -1,8 +1,7 @@
 """Texts to windows of token ids, and windows to padded batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import tokenizers
@@ -12,12 +11,11 @@ from vaxlabel_shared.cleaning import RECIPES
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.models.spec import Architecture
 
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 Window = list[int]
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
+
+_LENGTH_STEP = 4
 
 
 class Tokenizer:
@@ -61,11 +59,17 @@ class Tokenizer:
         return [self._opening + body[start : start + self._room] + self._closing for start in starts]
 
 
-def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[list[int]]:
-    """Indices of windows, in batches of similar length that fit the budget once padded."""
+def padded_length(length: int, limit: int) -> int:
+    """Depends on the window alone, so that its neighbours cannot change how it is rounded."""
+    return min(-(-length // _LENGTH_STEP) * _LENGTH_STEP, limit)
+
+
+def batches_by_length(lengths: Sequence[int], token_budget: int, mixed: bool = True) -> Iterator[list[int]]:
+    """Indices of windows, in batches that fit the budget: of similar lengths if `mixed`, else of one."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > token_budget:
+        full = (len(batch) + 1) * lengths[index] > token_budget
+        if batch and (full or not (mixed or lengths[index] == lengths[batch[0]])):
             yield batch
             batch = []
         batch.append(index)
@@ -73,10 +77,10 @@ def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[lis
         yield batch
 
 
-def pad(windows: Sequence[Window]) -> tuple[Ids, Ids]:
+def pad(windows: Sequence[Window], length: int | None = None) -> tuple[Ids, Ids]:
     """Token ids and their attention mask. Padding is masked, so its id does not matter."""
     lengths = np.array([len(window) for window in windows])
-    mask = np.arange(lengths.max()) < lengths[:, None]
+    mask = np.arange(length or lengths.max()) < lengths[:, None]
     ids = np.zeros(mask.shape, np.int64)
     ids[mask] = np.concatenate(windows)
     return ids, mask.astype(np.int64)

@@ -1,0 +1,49 @@
+"""Which language a post is in. Its own tag is often wrong, so that counts only when CLD2 is unsure."""
+
+import re
+
+import pycld2
+
+from vaxlabel_shared.cleaning import strip_markup
+
+UNDETERMINED = "und"
+
+_NOT_A_LANGUAGE = re.compile(r"un|xx|und|zxx|mul|mis|art|q[a-t][a-z]")
+_CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
+_NOT_WORDS = re.compile(r"[^\w\s'\u2019\u0300-\u036f\u0900-\u0eff]+|[\x00-\x1f\x85]")
+_KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
+_HAN = re.compile("[\u4e00-\u9fff]")
+_LATIN_WORD = re.compile("[A-Za-z]+")
+# Below this many letters CLD2 calls its guesses reliable when they are not.
+_FEWEST_TELLING_LETTERS = 16
+_OLD_CODES = {"iw": "he", "in": "id", "jw": "jv", "eng": "en", "jpn": "ja", "jp": "ja"}
+
+
+def language_code(tag: str | list[str] | None) -> str | None:
+    """`en-US` and `["EN"]` are both `en`; `und` and the like are no language."""
+    for each in [tag] if isinstance(tag, str) else tag or []:
+        if (match := _CODE.match(each.lower())) and not _NOT_A_LANGUAGE.fullmatch(match[1]):
+            return _OLD_CODES.get(match[1], match[1])
+    return None
+
+
+def detect_language(text: str, tag: str | list[str] | None = None) -> str:
+    words = _NOT_WORDS.sub(" ", strip_markup(text)).strip()
+    if not words.isascii() and _is_japanese(words):
+        return "ja"
+    reliable, _, guesses = pycld2.detect(words, isPlainText=True)
+    found = language_code(guesses[0][1])
+    if found and reliable and len(words) >= _FEWEST_TELLING_LETTERS:
+        return found
+    return language_code(tag) or found or _best_guess(words) or UNDETERMINED
+
+
+def _is_japanese(words: str) -> bool:
+    """Only Japanese has kana, but a lone one in English is a face and a few in Chinese are a name."""
+    kana, han = len(_KANA.findall(words)), len(_HAN.findall(words))
+    return kana > 0 and kana * 8 >= han and kana + han > len(_LATIN_WORD.findall(words))
+
+
+def _best_guess(words: str) -> str | None:
+    guesses = pycld2.detect(words, isPlainText=True, bestEffort=True, hintLanguageHTTPHeaders="en,ja")[2]
+    return language_code(guesses[0][1])

@@ -1,0 +1,121 @@
+"""A post as it comes in and a result as it goes out, through every interface."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from pydantic import BaseModel, Field, ValidationError, field_validator
+
+from vaxlabel_shared.dates import iso_time
+from vaxlabel_shared.errors import VaxlabelError, describe
+
+MAX_TEXT_CHARACTERS = 100_000
+MAX_META_BYTES = 1_000_000
+MAX_META_DEPTH = 32
+MAX_BATCH_POSTS = 10_000
+MAX_BATCH_BYTES = 32_000_000
+
+# A Result as plain data. Results travel like this, since checking our own output would only cost time.
+ResultData = dict[str, Any]
+
+
+class BadPostError(VaxlabelError):
+    """A post, or a batch of them, cannot be labelled. The message says what to change."""
+
+
+class Post(BaseModel):
+    id: str | None = None
+    text: str = Field(max_length=MAX_TEXT_CHARACTERS, strict=True)
+    created_at: str | None = None
+    lang: str | list[str] | None = None
+    repost_of: str | None = None
+    meta: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("id", "repost_of", mode="before")
+    @classmethod
+    def _whole_id(cls, value: Any) -> Any:
+        if isinstance(value, float):
+            raise ValueError("a decimal number may have lost digits; send ids as strings")
+        return str(value) if type(value) is int else None if value == "" else value
+
+    @field_validator("text")
+    @classmethod
+    def _not_blank(cls, text: str) -> str:
+        if not text.strip():
+            raise ValueError("is empty")
+        return text
+
+    @field_validator("created_at", mode="before")
+    @classmethod
+    def _iso_time(cls, value: Any) -> str | None:
+        return None if value is None or not str(value).strip() else iso_time(str(value))
+
+    @field_validator("meta")
+    @classmethod
+    def _within_limits(cls, meta: dict[str, Any]) -> dict[str, Any]:
+        level: list[Any] = [meta]
+        for _ in range(MAX_META_DEPTH):
+            inner = (each.values() if isinstance(each, dict) else each for each in level)
+            level = [value for values in inner for value in values if isinstance(value, dict | list)]
+            if not level:
+                return meta
+        raise ValueError(f"is nested more than {MAX_META_DEPTH} deep")
+
+
+class Result(BaseModel):
+    """A field is None where no model covers the post's language."""
+
+    id: str | None
+    text: str
+    created_at: str | None
+    lang: str
+    repost_of: str | None
+    meta: dict[str, Any]
+    stance: str | None
+    stance_scores: dict[str, float] | None
+    concerns: list[str] | None
+    concern_scores: dict[str, float] | None
+    emotions: dict[str, dict[str, float]] | None
+    models: dict[str, str | None]
+
+
+_POST_FIELDS = frozenset(Post.model_fields)
+
+
+def parse_json(raw: bytes, what: str) -> Any:
+    """Lenient on purpose: bad UTF-8 in one post is that post's fault, not its whole batch's."""
+    if len(raw) > MAX_BATCH_BYTES:
+        raise BadPostError(f"{what} is over the limit of {MAX_BATCH_BYTES:,} bytes; send smaller batches")
+    try:
+        return json.loads(raw.decode("utf-8-sig", errors="surrogateescape"))
+    except RecursionError:
+        raise BadPostError(f"{what} is nested too deeply") from None
+    except ValueError as error:
+        raise BadPostError(f"{what} is not JSON: {error}") from None
+
+
+def parse_post(fields: Any) -> Post:
+    """Fields that a post does not have travel in its `meta`."""
+    if not isinstance(fields, Mapping):
+        raise BadPostError('expected an object, such as {"text": "..."}')
+    meta = fields.get("meta") or {}
+    if not isinstance(meta, dict):
+        raise BadPostError("meta: expected a JSON object")
+    others = {name: value for name, value in fields.items() if name not in _POST_FIELDS}
+    try:
+        post = Post.model_validate({**fields, "meta": others | meta})
+    except ValidationError as error:
+        raise BadPostError(describe(error)) from None
+    try:
+        size = len(orjson.dumps([post.id, post.repost_of, post.lang, post.meta]))
+    except TypeError as error:
+        raise BadPostError(f"a field cannot be stored as UTF-8 JSON: {error}") from None
+    if size > MAX_META_BYTES:
+        raise BadPostError(f"the fields besides text are over the limit of {MAX_META_BYTES:,} bytes")
+    return post
+
+
+def check_batch_size(batch: list[Any]) -> None:
+    if len(batch) > MAX_BATCH_POSTS:
+        raise BadPostError(f"the batch has {len(batch):,} posts; the limit is {MAX_BATCH_POSTS:,}")

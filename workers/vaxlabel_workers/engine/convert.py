@@ -1,0 +1,79 @@
+"""Converts a model to OpenVINO int8: `python -m vaxlabel_workers.engine.convert MODEL TASK FOLDER`.
+
+The result is compared with fp32 on this machine, since int8 overflows on some CPUs and suits some
+models badly. If it strays, the fp32 model is written instead.
+"""
+
+import sys
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.labels import Task
+from vaxlabel_workers.engine.openvino_runner import BAD_MODEL_EXIT
+from vaxlabel_workers.engine.openvino_runtime import compile_model, openvino
+from vaxlabel_workers.engine.tokens import Ids, Tokenizer, pad
+from vaxlabel_workers.models.folder import ModelFolder, open_model
+from vaxlabel_workers.models.network import load_network
+
+_CALIBRATION = Path(__file__).with_name("calibration")
+# The error that int8 may add, as a share of how much the outputs vary between posts.
+_MAX_RELATIVE_ERROR = 0.2
+
+
+def _calibration_inputs(model: ModelFolder) -> list[tuple[Ids, Ids]]:
+    files = sorted(_CALIBRATION.glob("*.txt"))
+    own = [file for file in files if file.stem in model.spec.languages]
+    texts = [line for file in own or files for line in file.read_text(encoding="utf-8").splitlines()]
+    tokenizer = Tokenizer(model.base_folder(), model.spec.architecture)
+    return [pad(windows[:1]) for windows in tokenizer.windows(texts)]
+
+
+def to_openvino(model: ModelFolder) -> Any:
+    # The example has padding, so that tracing takes the path that applies the mask.
+    example = tuple(map(torch.from_numpy, pad([[1] * 7, [1] * 4])))
+    with torch.no_grad():
+        return openvino.convert_model(load_network(model), example_input=example, input=[[-1, -1]] * 2)
+
+
+def quantize(exact: Any, inputs: list[tuple[Ids, Ids]]) -> Any:
+    import nncf
+
+    return nncf.quantize(
+        exact,
+        nncf.Dataset(inputs),
+        model_type=nncf.ModelType.TRANSFORMER,
+        subset_size=len(inputs),
+        ignored_scope=nncf.IgnoredScope(patterns=[".*heads.*", ".*classifier.*"], validate=False),
+    )
+
+
+def relative_error(exact: Any, quantized: Any, inputs: list[tuple[Ids, Ids]]) -> float:
+    expected, got = (
+        np.concatenate([compiled(each)[0] for each in inputs]) for compiled in map(compile_model, (exact, quantized))
+    )
+    return float(np.sqrt(np.mean((got - expected) ** 2) / max(expected.var(axis=0).mean(), 1e-12)))
+
+
+def convert(model: ModelFolder, folder: Path) -> None:
+    inputs = _calibration_inputs(model)
+    held_out = inputs[::4]
+    del inputs[::4]
+    exact = to_openvino(model)
+    quantized = quantize(exact, inputs)
+    folder.mkdir()
+    if relative_error(exact, quantized, held_out) <= _MAX_RELATIVE_ERROR:
+        openvino.save_model(quantized, folder / "int8.xml", compress_to_fp16=False)
+    else:
+        openvino.save_model(exact, folder / "fp32.xml", compress_to_fp16=False)
+
+
+if __name__ == "__main__":
+    try:
+        convert(open_model(sys.argv[1], cast(Task, sys.argv[2])), Path(sys.argv[3]))
+    except VaxlabelError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_MODEL_EXIT)

@@ -1,0 +1,86 @@
+"""The network on OpenVINO, converted on first use and kept in the cache folder."""
+
+import hashlib
+import logging
+import platform
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.files import staged
+from vaxlabel_shared.settings import load_settings
+from vaxlabel_workers.engine.tokens import Floats, Ids
+from vaxlabel_workers.models.folder import ModelFolder
+
+# Raise this when convert.py would write a different model.
+_CONVERSION_VERSION = 1
+BAD_MODEL_EXIT = 3
+
+_log = logging.getLogger(__name__)
+
+
+class UnsupportedError(VaxlabelError):
+    """OpenVINO cannot run on this machine, or cannot run this model."""
+
+    def warn(self) -> None:
+        _log.warning("%s. Using torch, which is several times slower.", self)
+
+
+class OpenVinoRunner:
+    token_budget = 1024
+    # Rounding to int8 magnifies the last-bit differences that another amount of padding causes.
+    mixes_lengths = False
+
+    def __init__(self, model: ModelFolder, threads: int | None):
+        try:
+            from vaxlabel_workers.engine.openvino_runtime import compile_model, openvino
+        except ImportError as error:
+            raise UnsupportedError(f"OpenVINO does not load: {error}") from error
+        processor = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME")
+        file = _converted(model, f"{openvino.__version__} {platform.machine()} {processor}")
+        self.name = f"OpenVINO {file.stem}"
+        self._queue = openvino.AsyncInferQueue(compile_model(file, threads))
+        self._queue.set_callback(_keep_output)
+
+    def run(self, batches: Sequence[tuple[Ids, Ids]]) -> list[Floats]:
+        outputs: dict[int, Floats] = {}
+        for place, batch in enumerate(batches):
+            self._queue.start_async(batch, (outputs, place))
+        self._queue.wait_all()
+        return [outputs[place] for place in range(len(batches))]
+
+
+def _keep_output(request: Any, destination: tuple[dict[int, Floats], int]) -> None:
+    outputs, place = destination
+    outputs[place] = request.get_output_tensor().data.copy()
+
+
+def _converted(model: ModelFolder, runtime: str) -> Path:
+    """Of replicas that start together one converts, and the rest wait for it."""
+    base = sorted((file.name, file.stat().st_size, file.resolve()) for file in model.base_folder().glob("*.safetensors"))
+    key = hashlib.sha256(f"{_CONVERSION_VERSION} {runtime} {model.weights_hash} {base}".encode())
+    folder = load_settings().cache_dir / "openvino" / key.hexdigest()[:24]
+    if not folder.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                _log.info("Converting %s for this CPU. That happens once.", model.spec.name)
+                with staged(folder) as staging:
+                    _convert(model, staging)
+    return next(folder.glob("*.xml"))
+
+
+def _convert(model: ModelFolder, folder: Path) -> None:
+    # In a process of its own, so that the one that serves never holds torch or the fp32 weights.
+    command = [sys.executable, "-P", "-m", "vaxlabel_workers.engine.convert", model.path, model.spec.task, folder]
+    done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
+    if done.returncode == BAD_MODEL_EXIT:
+        raise VaxlabelError(cause)
+    if done.returncode:
+        raise UnsupportedError(f"{model.spec.name} could not be converted for OpenVINO: {cause}")

@@ -1,0 +1,25 @@
+"""Labelling in one process, with neither Ray nor Redis."""
+
+from collections.abc import Iterable, Iterator
+
+from vaxlabel_shared.batching import batched
+from vaxlabel_shared.records import Post, ResultData
+from vaxlabel_workers.labelling.join import join, languages_of
+from vaxlabel_workers.labelling.labeller import TaskLabeller
+from vaxlabel_workers.labelling.options import LabelOptions
+
+_BATCH_POSTS = 1024
+_BATCH_CHARACTERS = 500_000
+
+
+class Pipeline:
+    def __init__(self, options: LabelOptions):
+        self._labellers = {task: TaskLabeller(task, options) for task in options.tasks}
+
+    def label(self, posts: Iterable[Post], language: str | None = None) -> Iterator[list[ResultData]]:
+        """Results in the posts' order, a batch at a time. A given `language` is not checked."""
+        for batch in batched(posts, _BATCH_POSTS, _BATCH_CHARACTERS, lambda post: len(post.text)):
+            texts = [post.text for post in batch]
+            languages = [language] * len(batch) if language else languages_of(batch)
+            parts = {task: labeller.label(texts, languages) for task, labeller in self._labellers.items()}
+            yield join(batch, languages, parts)
