@@ -6,7 +6,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def batched(items: Iterable[Item], count: int, size: int, size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+def batched(
+    items: Iterable[Item], count: int, size: int, size_of: Callable[[Item], int]
+) -> Iterator[list[Item]]:
     """A batch ends once it has `count` items, or their sizes add up to `size`."""
     batch: list[Item] = []
     total = 0

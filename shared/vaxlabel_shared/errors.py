@@ -2,7 +2,11 @@
 
 from pydantic import ValidationError
 
-_PLAINER = {"missing": "is missing", "string_unicode": "is not valid UTF-8", "extra_forbidden": "no such setting"}
+_PLAINER = {
+    "missing": "is missing",
+    "string_unicode": "is not valid UTF-8",
+    "extra_forbidden": "no such setting",
+}
 
 
 class VaxlabelError(Exception):

@@ -1,7 +1,7 @@
 """A post as it comes in and a result as it goes out, through every interface."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -114,6 +114,17 @@ def parse_post(fields: Any) -> Post:
     if size > MAX_META_BYTES:
         raise BadPostError(f"the fields besides text are over the limit of {MAX_META_BYTES:,} bytes")
     return post
+
+
+def parse_posts(items: Iterable[Any]) -> list[Post]:
+    """For callers that wait for an answer: the first bad post refuses them all."""
+    posts = []
+    for index, item in enumerate(items):
+        try:
+            posts.append(parse_post(item))
+        except BadPostError as error:
+            raise BadPostError(f"post {index}: {error}") from None
+    return posts
 
 
 def check_batch_size(batch: list[Any]) -> None:

@@ -29,6 +29,17 @@ class Corpus:
     def columns(self, *heads: str) -> list[int]:
         return [index for index, (head, _) in enumerate(self.outputs) if head in heads]
 
+    def flags(self, head: str) -> tuple[np.ndarray, np.ndarray]:
+        """Which of a head's labels are true, and which are known at all."""
+        columns = self.columns(head)
+        return self.targets[:, columns] > 0.5, self.weights[:, columns] > 0
+
+    def without(self, texts: Iterable[str]) -> "Corpus":
+        unwanted = set(texts)
+        rows = [row for row, text in enumerate(self.texts) if text not in unwanted]
+        kept = [self.texts[row] for row in rows]
+        return Corpus(self.outputs, kept, self.targets[rows], self.weights[rows], self.per_epoch[rows])
+
     def rows_labelled_for(self, head: str) -> np.ndarray:
         return np.flatnonzero(self.weights[:, self.columns(head)].any(axis=1))
 

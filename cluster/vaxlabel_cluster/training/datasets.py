@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
@@ -39,11 +40,11 @@ def text_hash(text: str) -> str:
 
 
 def read_examples(source: Source, task: Task, split: Split) -> list[Example]:
-    rows = _of_split(list(_rows(source, source.file, TEXT_COLUMNS)), split, source)
+    rows = _of_split(list(_rows(source.file, TEXT_COLUMNS)), split, source)
     for column, values in source.only.items():
         rows = [row for row in rows if str(row.cells.get(column_key(column))) in values]
     if source.labels:
-        keyed = {row.cells[HASH_COLUMN]: row for row in _rows(source, source.labels, [HASH_COLUMN])}
+        keyed = {row.cells[HASH_COLUMN]: row for row in _rows(source.labels, [HASH_COLUMN])}
         matches = ((row, keyed.pop(text_hash(_text(row)), None)) for row in rows)
         # The table's own ratings come from people and win; a stance is replaced on purpose.
         rows = [
@@ -56,7 +57,7 @@ def read_examples(source: Source, task: Task, split: Split) -> list[Example]:
     for row in rows:
         try:
             text = _text(row)
-            targets = _concerns(row, source, spaced) if task == "concern" else _emotions(row, source)
+            targets = _concerns(row, source, spaced) if task == "concern" else _emotions(row, source, split)
         except ValueError as error:
             raise VaxlabelError(f"{source.file}, line {row.line}: {error}") from error
         kept = {output: value for output, value in targets.items() if source.weights.get(output[0]) != 0}
@@ -77,7 +78,7 @@ def _without_ratings_of(row: Row, labels: Row) -> dict[str, Any]:
     }
 
 
-def _rows(source: Source, path: Any, key_columns: Iterable[str]) -> Iterator[Row]:
+def _rows(path: Path, key_columns: Iterable[str]) -> Iterator[Row]:
     for row in read_rows(path, key_columns):
         if isinstance(row, BrokenRow):
             raise VaxlabelError(f"{path}, line {row.line}: {row.reason}")
@@ -141,7 +142,7 @@ def _concerns(row: Row, source: Source, spaced: bool) -> dict[Output, float]:
     return targets
 
 
-def _emotions(row: Row, source: Source) -> dict[Output, float]:
+def _emotions(row: Row, source: Source, split: Split) -> dict[Output, float]:
     ratings: defaultdict[Output, list[float]] = defaultdict(list)
     reader = PERSPECTIVES[1]
     for column, cell in row.cells.items():
@@ -154,7 +155,9 @@ def _emotions(row: Row, source: Source) -> dict[Output, float]:
         else:
             ratings[match[1], match[2]].append(_number(cell, column, 0, MAX_INTENSITY))
     if "emotion" in row.cells and "intensity" in row.cells:
-        above_floor = max(0.0, _number(row.cells["intensity"], "intensity", 0, 1) - _SEMEVAL_FLOOR)
+        above_floor = _number(row.cells["intensity"], "intensity", 0, 1) - _SEMEVAL_FLOOR
         intensity = above_floor / (1 - _SEMEVAL_FLOOR) * MAX_INTENSITY
+        if split == "train":  # scoring keeps the scale linear, so that Pearson's r is SemEval's own
+            intensity = max(0.0, intensity)
         ratings[reader, row.cells["emotion"].strip().casefold()].append(intensity)
     return {output: fmean(values) for output, values in ratings.items()}

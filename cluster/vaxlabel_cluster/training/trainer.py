@@ -28,7 +28,9 @@ _BATCHES_SORTED_TOGETHER = 50
 _PREDICTION_TOKEN_BUDGET = 2048
 
 
-def build_network(architecture: Architecture, outputs: int, settings: Settings, attention: str = "sdpa") -> Network:
+def build_network(
+    architecture: Architecture, outputs: int, settings: Settings, attention: str = "sdpa"
+) -> Network:
     torch.manual_seed(settings.seed)
     encoder = load_encoder(fetch_base(architecture.base), architecture.base.layers, attention)
     for module in encoder.modules():
@@ -126,10 +128,14 @@ class Trainer:
         rng.shuffle(rows)
         texts = [corpus.texts[row] for row in rows]
         texts = [swap_vaccine(text, rng) if rng.random() < settings.swap_vaccines else text for text in texts]
-        items = [(row, rng.choice(each)) for row, each in zip(rows, self._tokenizer.windows(texts), strict=True)]
+        items = [
+            (row, rng.choice(each)) for row, each in zip(rows, self._tokenizer.windows(texts), strict=True)
+        ]
         size, batches = settings.batch_size, []
         for start in range(0, len(items), size * _BATCHES_SORTED_TOGETHER):
-            group = sorted(items[start : start + size * _BATCHES_SORTED_TOGETHER], key=lambda item: len(item[1]))
+            group = sorted(
+                items[start : start + size * _BATCHES_SORTED_TOGETHER], key=lambda item: len(item[1])
+            )
             batches += [group[first : first + size] for first in range(0, len(group), size)]
         rng.shuffle(batches)
         return batches

@@ -50,7 +50,9 @@ def _post_fields(cells: dict[str, Any], from_table: bool) -> dict[str, Any]:
     fields = {field_of.get(column, column): cell for column, cell in cells.items()}
     if not from_table:
         return fields
-    meta = {name.removeprefix(META_PREFIX): fields.pop(name) for name in cells if name.startswith(META_PREFIX)}
+    meta = {
+        name.removeprefix(META_PREFIX): fields.pop(name) for name in cells if name.startswith(META_PREFIX)
+    }
     if (cell := fields.get("meta", "")).startswith("{"):
         meta |= parse_json(cell.encode(errors="surrogateescape"), "meta")
     elif cell:

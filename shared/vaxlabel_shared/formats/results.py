@@ -82,7 +82,11 @@ def _flatten(result: ResultData) -> dict[str, Any]:
     row = {column: result[column] for column in _PLAIN_COLUMNS}
     row["concerns"] = ";".join(result["concerns"] or ())
     row |= {f"{task}_model": model for task, model in result["models"].items()}
-    scores = {"stance": result["stance_scores"], "score": result["concern_scores"], **(result["emotions"] or {})}
+    scores = {
+        "stance": result["stance_scores"],
+        "score": result["concern_scores"],
+        **(result["emotions"] or {}),
+    }
     for prefix, by_label in scores.items():
         row |= {f"{prefix}_{label}": score for label, score in (by_label or {}).items()}
     for name, value in result["meta"].items():

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -17,51 +18,51 @@ _PAGE_ENTRIES = 64
 _POLL_S = 0.05
 
 
-def push_posts(redis: Any, keys: Keys, posts: Iterable[Post]) -> Iterator[tuple[bytes, int]]:
-    """Send posts in batches, yielding each entry's id and its number of posts."""
-    encoded = (orjson.dumps({name: value for name, value in post if value}) for post in posts)
-    for batch in batched(encoded, _ENTRY_POSTS, _ENTRY_BYTES, len):
-        yield redis.xadd(keys.tweets, {BATCH_FIELD: b"[%b]" % b",".join(batch)}), len(batch)
-
-
-def group_info(redis: Any, keys: Keys) -> dict[str, Any] | None:
-    groups = redis.xinfo_groups(keys.tweets) if redis.exists(keys.tweets) else []
-    return next((group for group in groups if group["name"] == GROUP.encode()), None)
-
-
 def id_parts(entry_id: bytes) -> tuple[int, int]:
     """The entry's time in milliseconds, and its place within that millisecond."""
     milliseconds, _, sequence = entry_id.partition(b"-")
     return int(milliseconds), int(sequence)
 
 
-def wait_for_outcome(redis: Any, keys: Keys, entry_id: bytes, timeout_s: float | None = None) -> None:
-    deadline = None if timeout_s is None else time.monotonic() + timeout_s
-    while True:
-        group = group_info(redis, keys)
-        delivered = group and id_parts(group["last-delivered-id"]) >= id_parts(entry_id)
-        if delivered and not redis.xpending_range(keys.tweets, GROUP, entry_id, entry_id, 1):
-            return
-        if deadline is not None and time.monotonic() > deadline:
-            raise TimeoutError(f"entry {entry_id.decode()} was not labelled in time; see `vaxlabel status`")
-        time.sleep(_POLL_S)
+@dataclass(frozen=True)
+class Streams:
+    redis: Any
+    keys: Keys
 
+    def push(self, posts: Iterable[Post]) -> Iterator[tuple[bytes, int]]:
+        """Send posts in batches, yielding each entry's id and its number of posts."""
+        encoded = (orjson.dumps({name: value for name, value in post if value}) for post in posts)
+        for batch in batched(encoded, _ENTRY_POSTS, _ENTRY_BYTES, len):
+            yield self.redis.xadd(self.keys.tweets, {BATCH_FIELD: b"[%b]" % b",".join(batch)}), len(batch)
 
-def _pages(redis: Any, key: str) -> Iterator[list[dict[bytes, bytes]]]:
-    """What the stream holds now; a busy stream would otherwise never end."""
-    start = b"-"
-    for newest, _ in redis.xrevrange(key, count=1):
-        while page := redis.xrange(key, start, newest, _PAGE_ENTRIES):
-            yield [fields for _, fields in page]
-            start = b"(" + page[-1][0]
+    def group(self) -> dict[str, Any] | None:
+        groups = self.redis.xinfo_groups(self.keys.tweets) if self.redis.exists(self.keys.tweets) else []
+        return next((group for group in groups if group["name"] == GROUP.encode()), None)
 
+    def wait_for_outcome(self, entry_id: bytes, timeout_s: float | None = None) -> None:
+        deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        while True:
+            group = self.group()
+            delivered = group and id_parts(group["last-delivered-id"]) >= id_parts(entry_id)
+            if delivered and not self.redis.xpending_range(self.keys.tweets, GROUP, entry_id, entry_id, 1):
+                return
+            if deadline is not None and time.monotonic() > deadline:
+                raise TimeoutError(f"entry {entry_id.decode()} is not labelled yet; see `vaxlabel status`")
+            time.sleep(_POLL_S)
 
-def read_results(redis: Any, keys: Keys) -> Iterator[list[ResultData]]:
-    for page in _pages(redis, keys.labels):
-        yield [result for fields in page for result in orjson.loads(fields[b"results"])]
+    def results(self) -> Iterator[list[ResultData]]:
+        for page in self._pages(self.keys.labels):
+            yield [result for fields in page for result in orjson.loads(fields[b"results"])]
 
+    def rejections(self) -> Iterator[list[dict[str, Any]]]:
+        for page in self._pages(self.keys.rejected):
+            rows = [{name.decode(): value.decode() for name, value in fields.items()} for fields in page]
+            yield [row | {"index": int(row["index"]) if row["index"] else None} for row in rows]
 
-def read_rejections(redis: Any, keys: Keys) -> Iterator[list[dict[str, Any]]]:
-    for page in _pages(redis, keys.rejected):
-        rows = [{name.decode(): value.decode() for name, value in fields.items()} for fields in page]
-        yield [row | {"index": int(row["index"]) if row["index"] else None} for row in rows]
+    def _pages(self, key: str) -> Iterator[list[dict[bytes, bytes]]]:
+        """What the stream holds now; a busy stream would otherwise never end."""
+        start = b"-"
+        for newest, _ in self.redis.xrevrange(key, count=1):
+            while page := self.redis.xrange(key, start, newest, _PAGE_ENTRIES):
+                yield [fields for _, fields in page]
+                start = b"(" + page[-1][0]

@@ -13,8 +13,8 @@ from redis import ResponseError
 
 from vaxlabel_shared.records import ResultData
 from vaxlabel_shared.streams.connection import BLOCK_MS
-from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_shared.streams.entries import Entry
+from vaxlabel_shared.streams.keys import GROUP, Keys
 
 RawEntry = tuple[bytes, dict[bytes, bytes]]
 
@@ -61,6 +61,10 @@ class Inbox:
             start += len(entry.posts)
             arguments += [entry.id, len(own), orjson.dumps(own), len(entry.rejections)]
             for place, reason, original in entry.rejections:
-                arguments += ["" if place is None else place, reason.encode(errors="backslashreplace"), original]
+                arguments += [
+                    "" if place is None else place,
+                    reason.encode(errors="backslashreplace"),
+                    original,
+                ]
         keys = self._keys
         return int(await self._commit([keys.tweets, keys.labels, keys.rejected, keys.progress], arguments))

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from vaxlabel_shared.streams.client import group_info, id_parts
+from vaxlabel_shared.streams.client import Streams, id_parts
 from vaxlabel_shared.streams.keys import Keys
 
 RATE_WINDOW_S = 10
@@ -23,8 +23,8 @@ class Status:
     """Running replicas by deployment; empty when no Consumer has reported lately."""
 
 
-def read_status(redis: Any, keys: Keys) -> Status:
-    group = group_info(redis, keys)
+def read_status(streams: Streams) -> Status:
+    redis, keys, group = streams.redis, streams.keys, streams.group()
     newest = redis.xrevrange(keys.progress, count=1)
     return Status(
         waiting_entries=_waiting_entries(redis, keys, group),

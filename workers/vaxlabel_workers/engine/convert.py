@@ -42,18 +42,24 @@ def to_openvino(model: ModelFolder) -> Any:
 def quantize(exact: Any, inputs: list[tuple[Ids, Ids]]) -> Any:
     import nncf
 
+    # Without VNNI, x86 adds int8 products in 16 bits, which overflow unless the weights keep to 7.
+    cpu = torch.cpu.get_capabilities()
+    overflows = cpu["architecture"] == "x86_64" and not (cpu["avx512_vnni"] or cpu["avx_vnni"])
+    overflow_fix = nncf.OverflowFix.ENABLE if overflows else nncf.OverflowFix.DISABLE
     return nncf.quantize(
         exact,
         nncf.Dataset(inputs),
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(inputs),
         ignored_scope=nncf.IgnoredScope(patterns=[".*heads.*", ".*classifier.*"], validate=False),
+        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
     )
 
 
 def relative_error(exact: Any, quantized: Any, inputs: list[tuple[Ids, Ids]]) -> float:
     expected, got = (
-        np.concatenate([compiled(each)[0] for each in inputs]) for compiled in map(compile_model, (exact, quantized))
+        np.concatenate([compiled(each)[0] for each in inputs])
+        for compiled in map(compile_model, (exact, quantized))
     )
     return float(np.sqrt(np.mean((got - expected) ** 2) / max(expected.var(axis=0).mean(), 1e-12)))
 

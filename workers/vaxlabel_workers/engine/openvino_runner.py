@@ -62,7 +62,9 @@ def _keep_output(request: Any, destination: tuple[dict[int, Floats], int]) -> No
 
 def _converted(model: ModelFolder, runtime: str) -> Path:
     """Of replicas that start together one converts, and the rest wait for it."""
-    base = sorted((file.name, file.stat().st_size, file.resolve()) for file in model.base_folder().glob("*.safetensors"))
+    base = sorted(
+        (file.name, file.stat().st_size, file.resolve()) for file in model.base_folder().glob("*.safetensors")
+    )
     key = hashlib.sha256(f"{_CONVERSION_VERSION} {runtime} {model.weights_hash} {base}".encode())
     folder = load_settings().cache_dir / "openvino" / key.hexdigest()[:24]
     if not folder.exists():
@@ -77,7 +79,15 @@ def _converted(model: ModelFolder, runtime: str) -> Path:
 
 def _convert(model: ModelFolder, folder: Path) -> None:
     # In a process of its own, so that the one that serves never holds torch or the fp32 weights.
-    command = [sys.executable, "-P", "-m", "vaxlabel_workers.engine.convert", model.path, model.spec.task, folder]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "vaxlabel_workers.engine.convert",
+        model.path,
+        model.spec.task,
+        folder,
+    ]
     done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
     if done.returncode == BAD_MODEL_EXIT:

@@ -25,5 +25,7 @@ class TorchRunner:
 
     @torch.inference_mode()
     def run(self, batches: Sequence[tuple[Ids, Ids]]) -> list[Floats]:
-        outputs = [self._network(*(torch.from_numpy(each).to(self._device) for each in pair)) for pair in batches]
+        outputs = [
+            self._network(*(torch.from_numpy(each).to(self._device) for each in pair)) for pair in batches
+        ]
         return [each.cpu().numpy() for each in outputs]

@@ -20,7 +20,9 @@ class Part(NamedTuple):
 
 
 class TaskLabeller:
-    def __init__(self, task: Task, options: LabelOptions, device: Device = "auto", threads: int | None = None):
+    def __init__(
+        self, task: Task, options: LabelOptions, device: Device = "auto", threads: int | None = None
+    ):
         self._task, self._gate = task, options.gate
         self._device, self._threads = device, threads
         self._models = options.models_by_language(task)
@@ -46,7 +48,9 @@ class TaskLabeller:
         for engine, places in places_for.items():
             spec, outputs = engine.model.spec, engine.predict([texts[place] for place in places])
             is_concern = self._task == "concern"
-            fields = concern_fields(spec, outputs, self._gate) if is_concern else emotion_fields(spec, outputs)
+            fields = (
+                concern_fields(spec, outputs, self._gate) if is_concern else emotion_fields(spec, outputs)
+            )
             for place, its_fields in zip(places, fields, strict=True):
                 parts[place] = Part(engine.model.identity, its_fields)
         return parts

@@ -12,13 +12,17 @@ _BATCH_POSTS = 1024
 _BATCH_CHARACTERS = 500_000
 
 
+def post_batches(posts: Iterable[Post]) -> Iterator[list[Post]]:
+    return batched(posts, _BATCH_POSTS, _BATCH_CHARACTERS, lambda post: len(post.text))
+
+
 class Pipeline:
     def __init__(self, options: LabelOptions):
         self._labellers = {task: TaskLabeller(task, options) for task in options.tasks}
 
     def label(self, posts: Iterable[Post], language: str | None = None) -> Iterator[list[ResultData]]:
         """Results in the posts' order, a batch at a time. A given `language` is not checked."""
-        for batch in batched(posts, _BATCH_POSTS, _BATCH_CHARACTERS, lambda post: len(post.text)):
+        for batch in post_batches(posts):
             texts = [post.text for post in batch]
             languages = [language] * len(batch) if language else languages_of(batch)
             parts = {task: labeller.label(texts, languages) for task, labeller in self._labellers.items()}

@@ -52,7 +52,7 @@ class ModelFolder:
 
 
 def shipped_model(task: Task, quality: Quality) -> Path:
-    return _SHIPPED / (f"concern-{quality}" if task == "concern" else "emotion")
+    return _SHIPPED / (f"concern-{quality}" if task == "concern" else "emotion-fast")
 
 
 def open_model(source: str | Path, task: Task) -> ModelFolder:

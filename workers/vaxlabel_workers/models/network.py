@@ -79,7 +79,11 @@ def load_encoder(base_folder: Path, layers: int | None, attention: str = "sdpa")
         if getattr(config, "layer_types", None):
             config.layer_types = config.layer_types[:layers]
     encoder = _load_pretrained(
-        transformers.AutoModel, base_folder, config=config, use_safetensors=True, attn_implementation=attention
+        transformers.AutoModel,
+        base_folder,
+        config=config,
+        use_safetensors=True,
+        attn_implementation=attention,
     )
     if hasattr(encoder, "pooler"):
         encoder.pooler = None

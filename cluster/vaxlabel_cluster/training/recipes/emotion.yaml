@@ -1,30 +1,13 @@
-# The shipped emotion model. WRIME's dev split is divided by writer, since writers rate so differently.
+# The default for your own emotion ratings: give it --train and --val.
 name: emotion
 task: emotion
-languages: [ja, en]
 architecture:
   base:
     name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42
-train:
-  - {file: wrime/dev.tsv, only: {UserID: ["37", "40", "44", "47", "48", "50", "64"]}, per_epoch: 1.5}
-  - {file: wrime/joy_only.tsv, labels: data/wrime-joy-emotions.csv}
-  - {file: wrime/polarity_only.tsv, labels: data/wrime-polarity-emotions.csv, weights: {polarity: 0}}
-  - {file: tweets/unlabelled_en.csv, labels: data/pool-emotions.csv}
-  - {file: emotion_en/intensity_train.csv, weights: {reader: 4}}
-  - {file: emotion_en/presence_train.csv, weights: {reader: 0.5}, per_epoch: 0.5}
-val:
-  - {file: wrime/dev.tsv, only: {UserID: ["43", "46", "56"]}}
-  - {file: emotion_en/intensity_val.csv}
-settings:
-  learning_rate: 6.0e-4
-  epochs: 2
-  batch_size: 32
-  adapter_rank: 32
-  frozen_layers: 1
-  writer_weight: 0.5
+settings: {learning_rate: 6.0e-4, epochs: 3, batch_size: 16, adapter_rank: 32}
 search:
   learning_rate: {low: 2.0e-4, high: 1.0e-3, log: true}
-  epochs: [2, 3, 4]
-  adapter_rank: [16, 32, 48]
+  epochs: [2, 3, 5]
+  adapter_rank: [16, 32, 64]
   writer_weight: {low: 0.25, high: 1.0}

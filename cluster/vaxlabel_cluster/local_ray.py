@@ -1,0 +1,72 @@
+"""Starts a Ray cluster on this machine that listens on loopback and contacts nobody."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "off",  # even when disabled, Ray would report that it is
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_OBJECT_STORE_BYTES = 512 * 1024**2
+_EXIT_WAIT_S = 5
+
+
+@contextmanager
+def private_ray_environment() -> Iterator[dict[str, str]]:
+    """The variables under which a new head stays on this machine."""
+    with tempfile.TemporaryDirectory(prefix="vaxlabel-ray-") as home:
+        # A head asks three clouds' metadata addresses where it is, unless its HOME has this file.
+        # In the user's real home, Ray would take the file as the sign of a launched cluster.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
+        yield (
+            _QUIET | _LOOPBACK | {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "RAY_AUTH_TOKEN": token}
+        )
+
+
+@contextmanager
+def local_ray(**options: Any) -> Iterator[None]:
+    """Enter this before anything imports Ray, which reads some variables only then."""
+    home = str(Path.home())
+    others = set(psutil.Process().children(recursive=True))
+    with private_ray_environment() as environment:
+        os.environ.update(environment)
+        try:
+            import ray
+
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                runtime_env={"env_vars": {"HOME": home}},
+                **options,
+            )
+        finally:
+            os.environ["HOME"] = home
+        try:
+            yield
+        finally:
+            started = set(psutil.Process().children(recursive=True)) - others
+            ray.shutdown()
+            _end(started)
+
+
+def _end(processes: set[psutil.Process]) -> None:
+    """Workers outlive ray.shutdown() by some seconds, and busy ones by more."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(processes, _EXIT_WAIT_S)

@@ -1,0 +1,77 @@
+"""A model's card: its data, terms, scores and limits."""
+
+import math
+from pathlib import Path
+
+from vaxlabel_cluster.training.metrics import Scores
+from vaxlabel_cluster.training.plan import Plan
+from vaxlabel_cluster.training.recipe import Settings, Source
+
+_TEMPLATE = """\
+# {name}
+
+A vaxlabel {task} model for posts in {languages}, fine-tuned from `{base}`{teacher}.
+
+{heads}
+
+## Terms
+
+{terms}
+
+## Training data
+
+| file | rows |
+| --- | --- |
+{sources}
+
+Settings: {settings}.
+
+## Validation scores
+
+Measured through the serving engine on {val_rows:,} posts of {val_files}. Settings and thresholds were
+chosen on those posts, so `vaxlabel evaluate` on others gives a fairer figure.
+
+| score | value |
+| --- | --- |
+{scores}
+
+## Limits
+
+{limits}
+"""
+_GENERAL_LIMITS = (
+    "Its labels are estimates, fit for counting trends over many posts and not for judging a person."
+)
+
+
+def _name(source: Source) -> str:
+    """Without folders, which can name a person or a study."""
+    return f"`{source.file.name}`" + (f" with the labels in `{source.labels.name}`" if source.labels else "")
+
+
+def model_card(plan: Plan, settings: Settings, scores: Scores) -> str:
+    recipe, spec = plan.recipe, plan.spec
+    sources = recipe.train + (recipe.distil.texts if recipe.distil else [])
+    base = spec.architecture.base.name
+    return _TEMPLATE.format(
+        name=spec.name,
+        task=spec.task,
+        languages=", ".join(spec.languages),
+        base=Path(base).name if Path(base).is_absolute() else base,
+        teacher=f" and distilled from `{Path(recipe.distil.teacher).name}`" if recipe.distil else "",
+        heads="\n".join(f"- {head}: {', '.join(labels)}" for head, labels in spec.heads.items()),
+        terms=recipe.data_terms.strip(),
+        sources="\n".join(
+            f"| {_name(source)} | {rows:,} |"
+            for source, rows in zip(sources, plan.rows_by_source, strict=True)
+        ),
+        settings=", ".join(f"{name} {value}" for name, value in settings),
+        val_rows=len(plan.val.texts),
+        val_files=", ".join(map(_name, recipe.val)),
+        scores="\n".join(
+            f"| {name} | {value:.3f} |"
+            for name, value in scores.items()
+            if math.isfinite(value) and not name.endswith(("precision", "recall"))
+        ),
+        limits=f"{_GENERAL_LIMITS}\n\n{recipe.limits}".strip(),
+    )

@@ -1,0 +1,1 @@
+"""The `vaxlabel` command. Each command imports its heavy modules itself, so that help is instant."""
