@@ -15,30 +15,36 @@ BUILT_IN = Path(__file__).parent / "recipes"
 
 class Source(Strict):
     file: Path
-    labels: Path | None = Field(None, description="Labels keyed by text hash; other rows are left out.")
-    stance: str | None = Field(None, description="The stance of every row that has none.")
-    head: str | None = Field(None, description="Send columns named after an emotion to this extra head.")
-    only: dict[str, list[str]] = Field({}, description="Keep rows whose column has one of these values.")
-    weights: dict[str, float] = Field({}, description="Loss weights by head; 0 ignores those labels.")
-    per_epoch: float = Field(1.0, gt=0, description="The share of rows that an epoch sees.")
+    labels: Path | None = Field(
+        default=None, description="Labels keyed by text hash; other rows are left out."
+    )
+    stance: str | None = Field(default=None, description="The stance of every row that has none.")
+    head: str | None = Field(
+        default=None, description="Send columns named after an emotion to this extra head."
+    )
+    only: dict[str, list[str]] = Field(
+        default={}, description="Keep rows whose column has one of these values."
+    )
+    weights: dict[str, float] = Field(default={}, description="Loss weights by head; 0 ignores those labels.")
+    per_epoch: float = Field(default=1.0, gt=0, description="The share of rows that an epoch sees.")
 
 
 class Settings(Strict):
     """What one trial trains with. The search may vary any of these."""
 
-    learning_rate: float = Field(6e-4, gt=0)
-    epochs: int = Field(3, ge=1)
-    batch_size: int = Field(32, ge=1)
-    adapter_rank: int | None = Field(32, ge=1, description="None trains every weight.")
-    frozen_layers: int = Field(0, ge=0)
-    positive_weight_power: float = Field(0.35, ge=0, le=1)
-    stance_weight: float = Field(1.0, ge=0)
-    writer_weight: float = Field(1.0, ge=0)
-    weight_decay: float = Field(0.01, ge=0)
-    warm_up: float = Field(0.06, ge=0, lt=1)
+    learning_rate: float = Field(default=6e-4, gt=0)
+    epochs: int = Field(default=3, ge=1)
+    batch_size: int = Field(default=32, ge=1)
+    adapter_rank: int | None = Field(default=32, ge=1, description="None trains every weight.")
+    frozen_layers: int = Field(default=0, ge=0)
+    positive_weight_power: float = Field(default=0.35, ge=0, le=1)
+    stance_weight: float = Field(default=1.0, ge=0)
+    writer_weight: float = Field(default=1.0, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    warm_up: float = Field(default=0.06, ge=0, lt=1)
     decay: Literal["linear", "none"] = "linear"
-    dropout: float = Field(0.0, ge=0, lt=1)
-    swap_vaccines: float = Field(0.0, ge=0, le=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
+    swap_vaccines: float = Field(default=0.0, ge=0, le=1)
     mixed_precision: bool = True
     seed: int = 0
 
@@ -51,22 +57,26 @@ class Range(Strict):
 
 class Distillation(Strict):
     teacher: str = Field(description="A model folder or hub name, or `shipped` for the best shipped model.")
-    texts: list[Source] = Field([], description="More posts, which only the teacher labels.")
-    teacher_share: float = Field(0.5, ge=0, le=1, description="Its say where a row has its own label.")
+    texts: list[Source] = Field(default=[], description="More posts, which only the teacher labels.")
+    teacher_share: float = Field(
+        default=0.5, ge=0, le=1, description="Its say where a row has its own label."
+    )
 
 
 class Recipe(Strict):
     name: str
     task: Task
     architecture: Architecture
-    languages: tuple[str, ...] = Field((), description="By default, those of the training texts.")
+    languages: tuple[str, ...] = Field(default=(), description="By default, those of the training texts.")
     train: list[Source] = []
     val: list[Source] = []
     settings: Settings = Settings()
     search: dict[str, Range | list[Any]] = {}
     distil: Distillation | None = None
-    threshold: float | None = Field(None, gt=0, lt=1, description="For every concern, instead of tuning.")
-    gate_pass_share: float = Field(0.9, gt=0, le=1)
+    threshold: float | None = Field(
+        default=None, gt=0, lt=1, description="For every concern, instead of tuning."
+    )
+    gate_pass_share: float = Field(default=0.9, gt=0, le=1)
     data_terms: str = "Trained on the user's own data, whose terms apply to this model."
     limits: str = ""
 

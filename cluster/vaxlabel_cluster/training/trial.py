@@ -55,7 +55,7 @@ def run_trial(config: dict[str, int], sweep: Sweep) -> None:
         run_config=ray.train.RunConfig(
             name=f"trial-{trial}",
             storage_path=sweep.storage,
-            callbacks=[TuneReportCallback()],
+            callbacks=[TuneReportCallback()],  # type: ignore[list-item]
             checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
             failure_config=ray.train.FailureConfig(max_failures=_RETRIES),
         ),

@@ -7,7 +7,7 @@ from typing import Any
 # OpenVINO and NNCF send usage data through this package, and use silent stubs when it won't import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino
+import openvino  # noqa: E402
 
 __all__ = ["compile_model", "openvino"]
 

@@ -20,15 +20,15 @@ class Strict(BaseModel):
 class Base(Strict):
     name: str = Field(description="A Hugging Face name, or a folder (absolute, or inside the model's).")
     revision: str | None = None
-    layers: int | None = Field(None, ge=1, description="Keep only the first so many layers.")
+    layers: int | None = Field(default=None, ge=1, description="Keep only the first so many layers.")
 
 
 class Architecture(Strict):
     base: Base
     cleaning: str = "social"
-    window_tokens: int = Field(128, ge=8)
+    window_tokens: int = Field(default=128, ge=8)
     pooling: Literal["mean", "first"] = "mean"
-    dense: tuple[int, ...] = Field((), description="Widths of hidden layers before the outputs.")
+    dense: tuple[int, ...] = Field(default=(), description="Widths of hidden layers before the outputs.")
 
     @field_validator("cleaning")
     @classmethod
@@ -46,7 +46,7 @@ class ModelSpec(Strict):
     architecture: Architecture
     heads: dict[str, tuple[str, ...]] = Field(description="Each head's labels, in output order.")
     thresholds: dict[str, float] = {}
-    gate_threshold: float = Field(0.5, ge=0, le=1)
+    gate_threshold: float = Field(default=0.5, ge=0, le=1)
 
     @model_validator(mode="after")
     def _heads_fit_task(self) -> Self:

@@ -14,9 +14,11 @@ _MOST_CPU_THREADS = 16
 
 class DeployArgs(LabelOptions):
     device: Literal["auto", "cpu", "gpu"] = "auto"
-    replicas: int | None = Field(None, ge=1, description="Of each model; by default one per GPU or node.")
-    gpu_share: float = Field(0.5, gt=0, le=1)
-    reclaim_after_s: float = Field(30, ge=1)
+    replicas: int | None = Field(
+        default=None, ge=1, description="Of each model; by default one per GPU or node."
+    )
+    gpu_share: float = Field(default=0.5, gt=0, le=1)
+    reclaim_after_s: float = Field(default=30, ge=1)
 
 
 @dataclass(frozen=True)

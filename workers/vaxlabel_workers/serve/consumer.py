@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import orjson
 from ray import serve
@@ -42,9 +43,8 @@ class Consumer:
         while True:
             with suppress(RedisError, RayError, KeyError):
                 app = (await asyncio.to_thread(serve.status)).applications[self._app_name]
-                running = {
-                    name: each.replica_states.get("RUNNING", 0) for name, each in app.deployments.items()
-                }  # type: ignore[call-overload]
+                states: dict[str, Any] = {name: each.replica_states for name, each in app.deployments.items()}
+                running = {name: counts.get("RUNNING", 0) for name, counts in states.items()}
                 await self._redis.set(self._keys.replicas, orjson.dumps(running), ex=_REPORT_LIFE_S)
             await asyncio.sleep(_REPORT_EVERY_S)
 
