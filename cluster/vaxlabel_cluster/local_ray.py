@@ -12,12 +12,14 @@ from typing import Any
 
 import psutil
 
+from vaxlabel_cluster.ports import LOOPBACK
+
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "off",  # even when disabled, Ray would report that it is
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
-_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_LOCAL_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _OBJECT_STORE_BYTES = 512 * 1024**2
 _EXIT_WAIT_S = 5
 
@@ -31,7 +33,9 @@ def private_ray_environment() -> Iterator[dict[str, str]]:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
         yield (
-            _QUIET | _LOOPBACK | {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "RAY_AUTH_TOKEN": token}
+            _QUIET
+            | _LOCAL_ONLY
+            | {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "RAY_AUTH_TOKEN": token}
         )
 
 
@@ -51,7 +55,10 @@ def local_ray(**options: Any) -> Iterator[None]:
                 log_to_driver=False,
                 logging_level=logging.ERROR,
                 object_store_memory=_OBJECT_STORE_BYTES,
-                runtime_env={"env_vars": {"HOME": home}},
+                runtime_env={
+                    "env_vars": {"HOME": home},
+                    "worker_process_setup_hook": f"{__name__}.{keep_replicas_on_loopback.__name__}",
+                },
                 **options,
             )
         finally:
@@ -62,6 +69,16 @@ def local_ray(**options: Any) -> Iterator[None]:
             started = set(psutil.Process().children(recursive=True)) - others
             ray.shutdown()
             _end(started)
+
+
+def keep_replicas_on_loopback() -> None:
+    """Runs in each worker. Serve opens a port on every interface for each replica, with no setting for it."""
+    from ray._common import tls_utils
+
+    add_port = tls_utils.add_port_to_grpc_server
+    tls_utils.add_port_to_grpc_server = lambda server, address: add_port(
+        server, address.replace("[::]", LOOPBACK)
+    )
 
 
 def _end(processes: set[psutil.Process]) -> None:

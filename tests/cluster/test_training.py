@@ -1,0 +1,164 @@
+"""`vaxlabel train` and `evaluate`, through real Ray Tune and Ray Train."""
+
+import json
+
+import numpy as np
+import pytest
+import yaml
+
+from tests.support import tiny
+from tests.support.processes import eventually, in_background, kill_family, vaxlabel
+from vaxlabel import Labeler
+from vaxlabel_cluster.training.capacity import allocate
+from vaxlabel_cluster.training.overrides import Overrides
+from vaxlabel_cluster.training.plan import distilled, make_plan
+from vaxlabel_cluster.training.recipe import load_recipe
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_workers.engine.engine import Engine
+from vaxlabel_workers.models.folder import open_model
+
+pytestmark = pytest.mark.usefixtures("on_torch")
+
+TEXTS = [row["text"] for row in tiny.concern_rows(50, seed=9)]
+
+
+def recipe_file(recipe, folder):
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe.model_dump(mode="json")))
+    return folder / "recipe.yaml"
+
+
+def raw_outputs(model):
+    return Engine(open_model(model, "concern"), "cpu").predict(TEXTS).rows
+
+
+def test_two_workers_train_the_same_model_as_one(tiny_base, tmp_path):
+    recipe = tiny.recipe("concern", tiny_base, tmp_path, epochs=2, batch_size=31)
+    vaxlabel(
+        "train",
+        "concern",
+        "--recipe",
+        recipe_file(recipe, tmp_path),
+        "--workers",
+        2,
+        "--device",
+        "cpu",
+        "-o",
+        tmp_path / "two",
+    )
+    alone = raw_outputs(tiny.train(recipe, tmp_path / "one"))
+    assert alone.std(axis=0).mean() > 0.2
+    np.testing.assert_allclose(raw_outputs(tmp_path / "two"), alone, atol=0.02)
+    assert "| macro-F1 |" in (tmp_path / "two" / "README.md").read_text()
+
+
+def test_a_killed_sweep_resumes_from_its_checkpoints(tiny_base, tmp_path):
+    recipe = tiny.recipe("concern", tiny_base, tmp_path).model_copy(
+        update={"search": {"learning_rate": [1e-7]}}
+    )
+    storage = tmp_path / "storage"
+    command = (
+        "train",
+        "concern",
+        "--recipe",
+        recipe_file(recipe, tmp_path),
+        "--trials",
+        2,
+        "--device",
+        "cpu",
+        "--storage",
+        storage,
+        "-o",
+        tmp_path / "model",
+    )
+
+    def checkpoints():
+        return sorted(storage.glob("*/trial-0/checkpoint_*/trainer.pt"))
+
+    with in_background("vaxlabel", *command, log=tmp_path / "log") as job:
+        eventually(lambda: checkpoints() and list(storage.glob("*/sweep/experiment_state*")), job)
+        kill_family(job)
+    assert not (tmp_path / "model").exists()
+    log = vaxlabel(*command).stderr
+    assert "Resuming the sweep" in log
+    assert "Trial 1 finished" in log
+    assert "Trial 2 was stopped early" in log
+    uninterrupted = raw_outputs(tiny.train(recipe, tmp_path / "uninterrupted"))
+    np.testing.assert_allclose(raw_outputs(tmp_path / "model"), uninterrupted, atol=0.1)
+
+
+def test_a_request_that_can_never_be_scheduled_is_refused():
+    assert allocate([{"CPU": 4, "GPU": 2}] * 2, 2, 8, "auto").concurrent_trials == 2
+    with pytest.raises(VaxlabelError, match="at most 2"):
+        allocate([{"CPU": 2}], 3, 1, "auto")
+    with pytest.raises(VaxlabelError, match="GPU each"):
+        allocate([{"CPU": 64}], 1, 1, "gpu")
+
+
+def test_a_teacher_labels_the_unlabelled_posts(tiny_base, concern_model, tmp_path):
+    text = "today they say and think that this was greedy"
+    extra = tiny.write_table(tmp_path / "extra.csv", [{"text": text}])
+    overrides = Overrides("student", [], [], None, [], str(concern_model), [extra])
+    corpus = distilled(make_plan(overrides.applied_to(tiny.recipe("concern", tiny_base, tmp_path)))).train
+    taught = corpus.targets[corpus.texts.index(text)] * corpus.weights[corpus.texts.index(text)]
+    assert [output for output, value in zip(corpus.outputs, taught, strict=True) if value > 0.5] == [
+        ("concerns", "pharma"),
+        ("stance", "anti"),
+    ]
+
+
+def test_a_table_that_label_wrote_can_be_trained_on(tiny_base, concern_model, tmp_path):
+    own = tiny.recipe("concern", tiny_base, tmp_path)
+    vaxlabel(
+        "label",
+        own.train[0].file,
+        "--only",
+        "concern",
+        "--lang",
+        "en",
+        "--concern-model",
+        concern_model,
+        "-o",
+        tmp_path / "out.csv",
+    )
+    again = Overrides("again", [tmp_path / "out.csv"], [], None, [], None, []).applied_to(own)
+    assert make_plan(again).spec.heads == make_plan(own).spec.heads
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("vax-tweet-classifier", "they say this was harmful"), ("emotion-bert", "あのはがでと、こわい")],
+)
+def test_the_papers_recipes_learn_on_a_tiny_base(name, text, tmp_path):
+    paper = load_recipe(name)
+    base = tiny.save_base(tmp_path / "base", mecab=paper.task == "emotion")
+    data = tiny.recipe(paper.task, base, tmp_path)
+    settings = ["learning_rate=0.005", "epochs=10"]
+    recipe = Overrides(
+        name, [data.train[0].file], [data.val[0].file], str(base), settings, None, []
+    ).applied_to(paper)
+    model = tiny.train(recipe, tmp_path / "model")
+    result = Labeler(only=paper.task, **{f"{paper.task}_model": model}).label(text)
+    assert (
+        result.concerns == ["side-effect"]
+        if paper.task == "concern"
+        else result.emotions["reader"]["fear"] > 1.5
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "score", "baselines"),
+    [
+        ("concern", "macro-F1", ["naive Bayes", "logistic regression", "linear SVM"]),
+        ("emotion", "Pearson", ["bag of words", "fastText SVR"]),
+    ],
+)
+def test_evaluate_scores_the_model_and_the_baselines(task, score, baselines, request, tiny_base, tmp_path):
+    data = tiny.recipe(task, tiny_base, tmp_path)
+    model = request.getfixturevalue(f"{task}_model")
+    done = vaxlabel(
+        "evaluate", task, data.val[0].file, "--model", model, "--baselines", data.train[0].file, "--json"
+    )
+    scores = json.loads(done.stdout)["scores"]
+    assert list(scores)[1:] == baselines
+    for each in scores.values():
+        assert 0.5 < each[score]["low"] <= each[score]["value"] <= each[score]["high"] <= 1

@@ -1,0 +1,52 @@
+import pytest
+
+from vaxlabel_shared.records import MAX_TEXT_CHARACTERS, BadPostError, parse_post
+
+
+def nested(depth):
+    return {"inner": nested(depth - 1)} if depth else {}
+
+
+def test_ids_stay_whole_and_other_fields_travel_in_meta():
+    post = parse_post({"id": 1371234567890123457, "text": "hello", "region": "north", "meta": {"wave": 2}})
+    assert (post.id, post.meta) == ("1371234567890123457", {"region": "north", "wave": 2})
+
+
+@pytest.mark.parametrize(
+    ("spelling", "iso"),
+    [
+        ("2021-03-25", "2021-03-25"),
+        ("2021-03-25 14:30:00+00:00", "2021-03-25T14:30:00Z"),
+        ("Thu Mar 25 14:30:00 +0000 2021", "2021-03-25T14:30:00Z"),
+        (1616682600, "2021-03-25T14:30:00Z"),
+        ("1616682600000", "2021-03-25T14:30:00Z"),
+        ("25/03/2021 14:30", "2021-03-25T14:30:00"),
+        ("3/25/2021 2:30 PM", "2021-03-25T14:30:00"),
+        ("2021/3/4", "2021-03-04"),
+        ("2021年3月4日", "2021-03-04"),
+        ("4 March 2021", "2021-03-04"),
+    ],
+)
+def test_usual_date_spellings(spelling, iso):
+    assert parse_post({"text": "a", "created_at": spelling}).created_at == iso
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ("text", "expected an object"),
+        ({}, "text: is missing"),
+        ({"text": " \n"}, "text: is empty"),
+        ({"text": 5}, "text: "),
+        ({"text": "a\udcff"}, "not valid UTF-8"),
+        ({"text": "a" * (MAX_TEXT_CHARACTERS + 1)}, "at most 100000"),
+        ({"text": "a", "id": 1.37e18}, "lost digits"),
+        ({"text": "a", "created_at": "03/04/2021"}, "ambiguous"),
+        ({"text": "a", "created_at": "soon"}, "cannot read"),
+        ({"text": "a", "meta": nested(40)}, "nested"),
+        ({"text": "a", "note": "x" * 2_000_000}, "over the limit"),
+    ],
+)
+def test_a_bad_post_says_what_is_wrong(fields, reason):
+    with pytest.raises(BadPostError, match=reason):
+        parse_post(fields)

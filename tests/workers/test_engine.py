@@ -1,0 +1,92 @@
+import random
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import tiny
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_workers.engine.engine import Engine
+from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length
+from vaxlabel_workers.models.folder import open_model
+from vaxlabel_workers.models.spec import Architecture
+
+TEXTS = [row["text"] for row in tiny.concern_rows(200, seed=5)]
+
+
+def engine_on(kind, folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VAXLABEL_ENGINE", kind)
+        return Engine(open_model(folder, "concern"), "cpu")
+
+
+@given(st.lists(st.integers(1, 40)), st.integers(40, 200), st.booleans())
+def test_batches_hold_every_window_once_within_the_budget(lengths, budget, mixed):
+    batches = list(batches_by_length(lengths, budget, mixed))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    assert all(len(batch) * max(lengths[index] for index in batch) <= budget for batch in batches)
+
+
+@given(count=st.integers(1, 400))
+def test_windows_cover_a_long_post(tiny_base, count):
+    text = " ".join(random.Random(count).choices(tiny.FILLER, k=count - 1)) + " greedy"
+    windowed, whole = (
+        Tokenizer(tiny_base, Architecture(base={"name": "tiny"}, window_tokens=size)).windows([text])[0]
+        for size in (16, 1000)
+    )
+    assert all(len(window) <= 16 for window in windowed)
+    assert (windowed[0][:-1], windowed[-1][1:]) == (
+        whole[0][: len(windowed[0]) - 1],
+        whole[0][-len(windowed[-1]) + 1 :],
+    )
+    assert sum(len(window) - 2 for window in windowed) >= count
+
+
+@pytest.mark.parametrize("kind", ["openvino", "torch"])
+def test_a_result_does_not_depend_on_its_neighbours(concern_model, kind):
+    engine = engine_on(kind, concern_model)
+    alone = np.concatenate([engine.predict([text]).rows for text in TEXTS])
+    np.testing.assert_allclose(engine.predict(TEXTS).rows, alone, atol=1e-3)
+
+
+def test_int8_stays_close_to_fp32(concern_model):
+    quantized, exact = (engine_on(kind, concern_model) for kind in ("openvino", "torch"))
+    assert quantized.runner.name == "OpenVINO int8"
+    expected = exact.predict(TEXTS).rows
+    assert np.abs(quantized.predict(TEXTS).rows - expected).mean() < 0.1 * expected.std()
+
+
+def test_replicas_that_start_together_convert_once(concern_model, tmp_path, monkeypatch):
+    conversions, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda *a, **k: conversions.append(a) or run(*a, **k))
+    monkeypatch.setenv("VAXLABEL_CACHE_DIR", str(tmp_path))
+    with ThreadPoolExecutor(3) as pool:
+        engines = list(pool.map(lambda _: Engine(open_model(concern_model, "concern"), "cpu"), range(3)))
+    assert len(conversions) == 1
+    assert len({engine.predict(TEXTS).rows.tobytes() for engine in engines}) == 1
+
+
+def test_torch_takes_over_where_openvino_does_not_load(concern_model, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "vaxlabel_workers.engine.openvino_runtime", None)
+    assert Engine(open_model(concern_model, "concern"), "cpu").runner.name == "torch fp32"
+    assert "Using torch" in caplog.text
+
+
+def test_a_models_identity_follows_its_content_not_its_place(concern_model, tmp_path):
+    copy = shutil.copytree(concern_model, tmp_path / "copy")
+    original = open_model(concern_model, "concern")
+    assert open_model(copy, "concern").identity == original.identity
+    (copy / "model.json").write_text(
+        original.spec.model_copy(update={"gate_threshold": 0.123}).model_dump_json()
+    )
+    assert open_model(copy, "concern").identity != original.identity
+
+
+def test_a_model_for_the_other_task_is_refused(concern_model):
+    with pytest.raises(VaxlabelError, match="labels concerns, not emotions"):
+        open_model(concern_model, "emotion")
