@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import tempfile
 from collections.abc import Iterator
@@ -14,12 +15,13 @@ import psutil
 
 from vaxlabel_cluster.ports import LOOPBACK
 
-_QUIET = {
+_ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "off",  # even when disabled, Ray would report that it is
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps the node on loopback
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any busy program starves the workers past their timeouts
 }
-_LOCAL_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _OBJECT_STORE_BYTES = 512 * 1024**2
 _EXIT_WAIT_S = 5
 
@@ -32,17 +34,14 @@ def private_ray_environment() -> Iterator[dict[str, str]]:
         # In the user's real home, Ray would take the file as the sign of a launched cluster.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
-        yield (
-            _QUIET
-            | _LOCAL_ONLY
-            | {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "RAY_AUTH_TOKEN": token}
-        )
+        yield (_ENVIRONMENT | {"HOME": home, "PYTHONUSERBASE": site.getuserbase(), "RAY_AUTH_TOKEN": token})
 
 
 @contextmanager
 def local_ray(**options: Any) -> Iterator[None]:
     """Enter this before anything imports Ray, which reads some variables only then."""
     home = str(Path.home())
+    on_terminate = signal.getsignal(signal.SIGTERM)
     others = set(psutil.Process().children(recursive=True))
     with private_ray_environment() as environment:
         os.environ.update(environment)
@@ -63,6 +62,7 @@ def local_ray(**options: Any) -> Iterator[None]:
             )
         finally:
             os.environ["HOME"] = home
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler prints a crash report
         try:
             yield
         finally:

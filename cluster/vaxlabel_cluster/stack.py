@@ -77,7 +77,10 @@ def _serving(options: LabelOptions, http_port: int) -> Iterator[None]:
     from vaxlabel_workers.serve.app import APP_NAME, build
 
     logging.getLogger("ray.serve").disabled = True
-    serve.start(http_options={"host": LOOPBACK, "port": http_port})
+    try:
+        serve.start(http_options={"host": LOOPBACK, "port": http_port})
+    except (RayError, TimeoutError) as error:
+        raise VaxlabelError(f"Ray Serve's HTTP proxy did not come up: {error}") from None
     try:
         serve.run(build(options.model_dump()), name=APP_NAME)
     except RuntimeError as error:

@@ -15,7 +15,7 @@ class Settings(BaseSettings):
 
     redis_url: SecretStr | None = None
     stream_prefix: str = "vaxlabel"
-    engine: Literal["auto", "openvino", "torch"] = "auto"
+    engine: Literal["auto", "int8", "fp32", "torch"] = "auto"
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("vaxlabel"))
     state_dir: Path = Field(default_factory=lambda: user_state_path("vaxlabel"))
 

@@ -132,7 +132,7 @@ def test_the_papers_recipes_learn_on_a_tiny_base(name, text, tmp_path):
     paper = load_recipe(name)
     base = tiny.save_base(tmp_path / "base", mecab=paper.task == "emotion")
     data = tiny.recipe(paper.task, base, tmp_path)
-    settings = ["learning_rate=0.005", "epochs=10"]
+    settings = ["learning_rate=0.003", "epochs=25"]
     recipe = Overrides(
         name, [data.train[0].file], [data.val[0].file], str(base), settings, None, []
     ).applied_to(paper)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from tests.support import tiny
 from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_workers.engine import convert
 from vaxlabel_workers.engine.engine import Engine
 from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length
 from vaxlabel_workers.models.folder import open_model
@@ -47,18 +48,25 @@ def test_windows_cover_a_long_post(tiny_base, count):
     assert sum(len(window) - 2 for window in windowed) >= count
 
 
-@pytest.mark.parametrize("kind", ["openvino", "torch"])
+@pytest.mark.parametrize("kind", ["int8", "auto", "torch"])
 def test_a_result_does_not_depend_on_its_neighbours(concern_model, kind):
     engine = engine_on(kind, concern_model)
     alone = np.concatenate([engine.predict([text]).rows for text in TEXTS])
     np.testing.assert_allclose(engine.predict(TEXTS).rows, alone, atol=1e-3)
 
 
-def test_int8_stays_close_to_fp32(concern_model):
-    quantized, exact = (engine_on(kind, concern_model) for kind in ("openvino", "torch"))
-    assert quantized.runner.name == "OpenVINO int8"
-    expected = exact.predict(TEXTS).rows
-    assert np.abs(quantized.predict(TEXTS).rows - expected).mean() < 0.1 * expected.std()
+def test_openvino_computes_what_torch_does(concern_model):
+    converted, original = (engine_on(kind, concern_model) for kind in ("fp32", "torch"))
+    assert converted.runner.name == "OpenVINO fp32"
+    np.testing.assert_allclose(converted.predict(TEXTS).rows, original.predict(TEXTS).rows, atol=1e-3)
+
+
+@pytest.mark.parametrize(("allowed_error", "written"), [(100, "int8.xml"), (0, "fp32.xml")])
+def test_int8_is_served_only_if_it_stays_close(concern_model, tmp_path, monkeypatch, allowed_error, written):
+    monkeypatch.setattr(convert, "_lacks_vnni", lambda: False)
+    monkeypatch.setattr(convert, "_MAX_RELATIVE_ERROR", allowed_error)
+    convert.convert(open_model(concern_model, "concern"), "auto", tmp_path / "converted")
+    assert [file.name for file in tmp_path.glob("converted/*.xml")] == [written]
 
 
 def test_replicas_that_start_together_convert_once(concern_model, tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
-"""Converts a model to OpenVINO int8: `python -m vaxlabel_workers.engine.convert MODEL TASK FOLDER`.
+"""Converts a model for OpenVINO: `python -m vaxlabel_workers.engine.convert MODEL TASK PRECISION FOLDER`.
 
-The result is compared with fp32 on this machine, since int8 overflows on some CPUs and suits some
-models badly. If it strays, the fp32 model is written instead.
+The precision `auto` is int8 if the CPU has instructions for it, and if the result stays close to fp32
+on this machine. Otherwise it is fp32.
 """
 
 import sys
@@ -39,13 +39,16 @@ def to_openvino(model: ModelFolder) -> Any:
         return openvino.convert_model(load_network(model), example_input=example, input=[[-1, -1]] * 2)
 
 
+def _lacks_vnni() -> bool:
+    """Such an x86 adds int8 products in 16 bits, which is no faster than fp32 and can overflow."""
+    cpu = torch.cpu.get_capabilities()
+    return bool(cpu["architecture"] == "x86_64" and not (cpu["avx512_vnni"] or cpu["avx_vnni"]))
+
+
 def quantize(exact: Any, inputs: list[tuple[Ids, Ids]]) -> Any:
     import nncf
 
-    # Without VNNI, x86 adds int8 products in 16 bits, which overflow unless the weights keep to 7.
-    cpu = torch.cpu.get_capabilities()
-    overflows = cpu["architecture"] == "x86_64" and not (cpu["avx512_vnni"] or cpu["avx_vnni"])
-    overflow_fix = nncf.OverflowFix.ENABLE if overflows else nncf.OverflowFix.DISABLE
+    overflow_fix = nncf.OverflowFix.ENABLE if _lacks_vnni() else nncf.OverflowFix.DISABLE
     return nncf.quantize(
         exact,
         nncf.Dataset(inputs),
@@ -64,22 +67,27 @@ def relative_error(exact: Any, quantized: Any, inputs: list[tuple[Ids, Ids]]) ->
     return float(np.sqrt(np.mean((got - expected) ** 2) / max(expected.var(axis=0).mean(), 1e-12)))
 
 
-def convert(model: ModelFolder, folder: Path) -> None:
+def _fit_int8(model: ModelFolder, exact: Any, forced: bool) -> Any | None:
+    if _lacks_vnni() and not forced:
+        return None
     inputs = _calibration_inputs(model)
     held_out = inputs[::4]
     del inputs[::4]
-    exact = to_openvino(model)
     quantized = quantize(exact, inputs)
+    return quantized if forced or relative_error(exact, quantized, held_out) <= _MAX_RELATIVE_ERROR else None
+
+
+def convert(model: ModelFolder, precision: str, folder: Path) -> None:
+    exact = to_openvino(model)
+    quantized = None if precision == "fp32" else _fit_int8(model, exact, forced=precision == "int8")
+    name, chosen = ("fp32", exact) if quantized is None else ("int8", quantized)
     folder.mkdir()
-    if relative_error(exact, quantized, held_out) <= _MAX_RELATIVE_ERROR:
-        openvino.save_model(quantized, folder / "int8.xml", compress_to_fp16=False)
-    else:
-        openvino.save_model(exact, folder / "fp32.xml", compress_to_fp16=False)
+    openvino.save_model(chosen, folder / f"{name}.xml", compress_to_fp16=False)
 
 
 if __name__ == "__main__":
     try:
-        convert(open_model(sys.argv[1], cast(Task, sys.argv[2])), Path(sys.argv[3]))
+        convert(open_model(sys.argv[1], cast(Task, sys.argv[2])), sys.argv[3], Path(sys.argv[4]))
     except VaxlabelError as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_MODEL_EXIT)

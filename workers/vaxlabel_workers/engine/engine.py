@@ -1,6 +1,5 @@
 """Runs one model over texts, with the fastest runner that this machine has."""
 
-import importlib.util
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,14 +61,14 @@ class Engine:
 
 def _best_runner(model: ModelFolder, device: Device, threads: int | None) -> Runner:
     wanted = load_settings().engine
-    on_cuda = device == "cuda" or (device == "auto" and wanted != "openvino" and _has_cuda())
-    if not on_cuda and (wanted == "openvino" or (wanted == "auto" and importlib.util.find_spec("openvino"))):
+    on_cuda = device == "cuda" or (device == "auto" and wanted in ("auto", "torch") and _has_cuda())
+    if not on_cuda and wanted != "torch":
         from vaxlabel_workers.engine.openvino_runner import OpenVinoRunner, UnsupportedError
 
         try:
-            return OpenVinoRunner(model, threads)
+            return OpenVinoRunner(model, wanted, threads)
         except UnsupportedError as error:
-            if wanted == "openvino":
+            if wanted != "auto":
                 raise
             error.warn()
     from vaxlabel_workers.engine.torch_runner import TorchRunner

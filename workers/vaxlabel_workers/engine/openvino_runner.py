@@ -36,13 +36,13 @@ class OpenVinoRunner:
     # Rounding to int8 magnifies the last-bit differences that another amount of padding causes.
     mixes_lengths = False
 
-    def __init__(self, model: ModelFolder, threads: int | None):
+    def __init__(self, model: ModelFolder, precision: str, threads: int | None):
         try:
             from vaxlabel_workers.engine.openvino_runtime import compile_model, openvino
         except ImportError as error:
             raise UnsupportedError(f"OpenVINO does not load: {error}") from error
         processor = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME")
-        file = _converted(model, f"{openvino.__version__} {platform.machine()} {processor}")
+        file = _converted(model, precision, f"{openvino.__version__} {platform.machine()} {processor}")
         self.name = f"OpenVINO {file.stem}"
         self._queue = openvino.AsyncInferQueue(compile_model(file, threads))
         self._queue.set_callback(_keep_output)
@@ -60,12 +60,12 @@ def _keep_output(request: Any, destination: tuple[dict[int, Floats], int]) -> No
     outputs[place] = request.get_output_tensor().data.copy()
 
 
-def _converted(model: ModelFolder, runtime: str) -> Path:
+def _converted(model: ModelFolder, precision: str, runtime: str) -> Path:
     """Of replicas that start together one converts, and the rest wait for it."""
     base = sorted(
         (file.name, file.stat().st_size, file.resolve()) for file in model.base_folder().glob("*.safetensors")
     )
-    key = hashlib.sha256(f"{_CONVERSION_VERSION} {runtime} {model.weights_hash} {base}".encode())
+    key = hashlib.sha256(f"{_CONVERSION_VERSION} {precision} {runtime} {model.weights_hash} {base}".encode())
     folder = load_settings().cache_dir / "openvino" / key.hexdigest()[:24]
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -73,21 +73,14 @@ def _converted(model: ModelFolder, runtime: str) -> Path:
             if not folder.exists():
                 _log.info("Converting %s for this CPU. That happens once.", model.spec.name)
                 with staged(folder) as staging:
-                    _convert(model, staging)
+                    _convert(model, precision, staging)
     return next(folder.glob("*.xml"))
 
 
-def _convert(model: ModelFolder, folder: Path) -> None:
+def _convert(model: ModelFolder, precision: str, folder: Path) -> None:
     # In a process of its own, so that the one that serves never holds torch or the fp32 weights.
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "vaxlabel_workers.engine.convert",
-        model.path,
-        model.spec.task,
-        folder,
-    ]
+    module = "vaxlabel_workers.engine.convert"
+    command = [sys.executable, "-P", "-m", module, model.path, model.spec.task, precision, folder]
     done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True)
     cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
     if done.returncode == BAD_MODEL_EXIT:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 import transformers
 from peft import PeftModel
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -92,6 +93,13 @@ def load_encoder(base_folder: Path, layers: int | None, attention: str = "sdpa")
 
 def load_network(model: ModelFolder) -> Network | Checkpoint:
     """The model in fp32, with its adapter merged in, ready to predict."""
+    try:
+        return _load_network(model)
+    except SafetensorError as error:
+        raise VaxlabelError(f"the weights of {model.path} or its base are damaged: {error}") from error
+
+
+def _load_network(model: ModelFolder) -> Network | Checkpoint:
     if model.is_checkpoint:
         auto_class = transformers.AutoModelForSequenceClassification
         return Checkpoint(_load_pretrained(auto_class, model.path, use_safetensors=True)).eval()
