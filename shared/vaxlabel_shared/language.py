@@ -8,7 +8,8 @@ from vaxlabel_shared.cleaning import strip_markup
 
 UNDETERMINED = "und"
 
-_NOT_A_LANGUAGE = re.compile(r"un|xx|und|zxx|mul|mis|art|q[a-t][a-z]")
+# Twitter's and ISO's codes for "none", and CLD2's joke languages.
+_NOT_A_LANGUAGE = re.compile(r"un|xx|und|zxx|mul|mis|art|q[a-t][a-z]|zz[a-z]|tlh")
 _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 _NOT_WORDS = re.compile(r"[^\w\s'\u2019\u0300-\u036f\u0900-\u0eff]+|[\x00-\x1f\x85]")
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
@@ -16,14 +17,15 @@ _HAN = re.compile("[\u4e00-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 # Below this many letters CLD2 calls its guesses reliable when they are not.
 _FEWEST_TELLING_LETTERS = 16
-_OLD_CODES = {"iw": "he", "in": "id", "jw": "jv", "eng": "en", "jpn": "ja", "jp": "ja"}
+# Old and long codes. What CLD2 calls Scots is nearly always informal English.
+_USUAL_CODES = {"iw": "he", "in": "id", "jw": "jv", "eng": "en", "sco": "en", "jpn": "ja", "jp": "ja"}
 
 
 def language_code(tag: str | list[str] | None) -> str | None:
     """`en-US` and `["EN"]` are both `en`; `und` and the like are no language."""
     for each in [tag] if isinstance(tag, str) else tag or []:
         if (match := _CODE.match(each.lower())) and not _NOT_A_LANGUAGE.fullmatch(match[1]):
-            return _OLD_CODES.get(match[1], match[1])
+            return _USUAL_CODES.get(match[1], match[1])
     return None
 
 

@@ -13,6 +13,7 @@ from vaxlabel_shared.language import detect_language
         ("今日Pfizer打った", None, "ja"),
         ("我今天打了疫苗，感觉很好，没有任何副作用", None, "zh"),
         ("whatever you say about the vaccine ¯\\_(ツ)_/¯", None, "en"),
+        ("i'll get my jab soon, u always gotta attitude", None, "en"),
         ("💉💉", "en-US", "en"),
         ("💉💉", ["und", "JA"], "ja"),
         ("https://t.co/abc", "und", "und"),

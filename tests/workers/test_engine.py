@@ -61,6 +61,7 @@ def test_openvino_computes_what_torch_does(concern_model):
     np.testing.assert_allclose(converted.predict(TEXTS).rows, original.predict(TEXTS).rows, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore")  # tracing warns at length, which users never see
 @pytest.mark.parametrize(("allowed_error", "written"), [(100, "int8.xml"), (0, "fp32.xml")])
 def test_int8_is_served_only_if_it_stays_close(concern_model, tmp_path, monkeypatch, allowed_error, written):
     monkeypatch.setattr(convert, "_lacks_vnni", lambda: False)

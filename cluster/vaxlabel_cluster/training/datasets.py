@@ -41,8 +41,6 @@ def text_hash(text: str) -> str:
 
 def read_examples(source: Source, task: Task, split: Split) -> list[Example]:
     rows = _of_split(list(_rows(source.file, TEXT_COLUMNS)), split, source)
-    for column, values in source.only.items():
-        rows = [row for row in rows if str(row.cells.get(column_key(column))) in values]
     if source.labels:
         keyed = {row.cells[HASH_COLUMN]: row for row in _rows(source.labels, [HASH_COLUMN])}
         matches = ((row, keyed.pop(text_hash(_text(row)), None)) for row in rows)
@@ -52,6 +50,8 @@ def read_examples(source: Source, task: Task, split: Split) -> list[Example]:
             for row, labels in matches
             if labels
         ]
+    for column, values in source.only.items():
+        rows = [row for row in rows if str(row.cells.get(column_key(column))) in values]
     spaced = not any(_LIST_SEPARATOR.search(str(_concern_cell(row))) for row in rows)
     examples = []
     for row in rows:

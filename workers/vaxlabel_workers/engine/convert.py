@@ -54,7 +54,7 @@ def quantize(exact: Any, inputs: list[tuple[Ids, Ids]]) -> Any:
         nncf.Dataset(inputs),
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(inputs),
-        ignored_scope=nncf.IgnoredScope(patterns=[".*heads.*", ".*classifier.*"], validate=False),
+        ignored_scope=nncf.Scope(patterns=[".*heads.*", ".*classifier.*"], validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
     )
 
