@@ -30,15 +30,35 @@ class Stack:
     http_url: str
 
     def watch(self) -> None:
-        """Returns only by an exception: a signal's, or one that says what died."""
+        """Says when trouble starts and ends. Returns only by an exception: a signal's, or Ray's death."""
         import ray
 
-        while True:
+        known: list[str] = []
+        while any(node["Alive"] for node in ray.nodes()):
+            if (problems := self._problems()) != known:
+                _log.warning("\n".join(known := problems) or "All is well again.")
             time.sleep(2)
-            if not any(node["Alive"] for node in ray.nodes()):
-                raise VaxlabelError(
-                    "Ray has died. Entries not yet labelled wait in Redis for the next start."
-                )
+        raise VaxlabelError("Ray has died. Entries not yet labelled wait in Redis for the next start.")
+
+    def _problems(self) -> list[str]:
+        try:
+            connect(self.redis_url).close()
+        except VaxlabelError as error:
+            return [f"Nothing is being labelled: {error}"]
+        return _deployment_problems("UNHEALTHY")
+
+
+def _deployment_problems(status: str) -> list[str]:
+    from ray import serve
+
+    from vaxlabel_workers.serve.app import APP_NAME
+
+    app = serve.status().applications.get(APP_NAME)
+    return [
+        f"{name}: {(each.message.strip() or status).splitlines()[-1].removeprefix(_OUR_ERROR)}"
+        for name, each in (app.deployments if app else {}).items()
+        if each.status == status
+    ]
 
 
 @contextmanager
@@ -55,7 +75,7 @@ def local_stack(options: LabelOptions, folder: Path, redis_port: int, http_port:
             redis_url = running.enter_context(local_redis(folder, redis_port))
         _check_redis(redis_url)
         os.environ["VAXLABEL_REDIS_URL"] = redis_url
-        _log.info("Starting Ray and the models. The first start also converts them, which takes minutes.")
+        _log.info("Starting Ray and the models. The first start also converts them, which can take minutes.")
         running.enter_context(local_ray())
         running.enter_context(_serving(options, http_port))
         running.enter_context(announced(redis_url))
@@ -84,12 +104,7 @@ def _serving(options: LabelOptions, http_port: int) -> Iterator[None]:
     try:
         serve.run(build(options.model_dump()), name=APP_NAME)
     except RuntimeError as error:
-        deployments = serve.status().applications[APP_NAME].deployments
-        causes = [
-            f"{name}: {each.message.strip().splitlines()[-1].removeprefix(_OUR_ERROR)}"
-            for name, each in deployments.items()
-            if each.status == "DEPLOY_FAILED" and each.message.strip()
-        ]
+        causes = _deployment_problems("DEPLOY_FAILED")
         raise VaxlabelError("a deployment did not come up. " + ("\n".join(causes) or str(error))) from None
     try:
         yield

@@ -13,8 +13,12 @@ from functools import lru_cache
 import emoji
 
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
-_LINK = re.compile(r"(?:https?://|www\.|pic\.twitter\.com/)[!-~]*|<url>", re.IGNORECASE)
-_MENTION = re.compile(r"(?:^RT )?(?<![A-Za-z0-9])@(?!\d+\b)\w+(?:[.@-]\w+)*:?|<user>", re.ASCII)
+_LINK = re.compile(
+    r"(?:https?://|(?<![a-z0-9])www\.(?=[a-z0-9])|pic\.twitter\.com/)[!-~]*|<url>", re.IGNORECASE
+)
+# Bluesky and Mastodon handles end in a domain; "@CDCgov.Vaccines work" does not.
+_DOMAIN = r"(?:(?:[.-][a-z0-9]+){0,5}\.(?:social|com|org|net|app|io|dev|online|gov|edu|uk|jp)\b)"
+_MENTION = re.compile(rf"(?:^RT )?(?<![A-Za-z0-9])@(?!\d+\b)\w+(?:@\w[\w-]*)?{_DOMAIN}?:?|<user>", re.ASCII)
 _HASHTAG = re.compile(r"#(\w+)")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
 # The emoji library walks a string in Python, so it only gets the runs that could hold one.
@@ -22,6 +26,7 @@ _EMOJI_RUN = re.compile(
     "(?:[#*0-9]\ufe0f?\u20e3|[\xa9\xae\u200d\u203c-\u2bff\u3030\u303d\u3297\u3299\ufe0f"
     "\U0001f000-\U0001faff\U000e0020-\U000e007f]){1,200}"
 )
+_PIECE = re.compile(r".{1,500}\S{0,100}", re.DOTALL)
 _SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
@@ -50,11 +55,20 @@ def strip_markup(text: str) -> str:
     return _MENTION.sub(" ", _LINK.sub(" ", text))
 
 
+def normalise(text: str) -> str:
+    """NFKC, piece by piece, since it takes quadratic time over a long run of combining marks."""
+    return _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), text)
+
+
+def split_hashtags(text: str) -> str:
+    return _HASHTAG.sub(lambda tag: f" {_WORD_BREAK.sub(' ', tag[1])}", text)
+
+
 def _plain_words(text: str) -> str:
     text = strip_markup(text)
     if not text.isascii():
         text = _EMOJI_RUN.sub(lambda run: _name_emoji(run[0]), text)
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+        text = normalise(text).translate(_PLAIN_PUNCTUATION)
     return _INVISIBLE.sub("", text)
 
 
@@ -72,8 +86,7 @@ def _respace(text: str) -> str:
 
 def social(text: str) -> str:
     """Keep the words, case and punctuation; spell out hashtags and emoji."""
-    text = _plain_words(text)
-    return _respace(_HASHTAG.sub(lambda tag: f" {_WORD_BREAK.sub(' ', tag[1])}", text))
+    return _respace(split_hashtags(_plain_words(text)))
 
 
 def bare_words(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 import pycld2
 
-from vaxlabel_shared.cleaning import strip_markup
+from vaxlabel_shared.cleaning import normalise, split_hashtags, strip_markup
 
 UNDETERMINED = "und"
 
@@ -15,8 +15,8 @@ _NOT_WORDS = re.compile(r"[^\w\s'\u2019\u0300-\u036f\u0900-\u0eff]+|[\x00-\x1f\x
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
-# Below this many letters CLD2 calls its guesses reliable when they are not.
-_FEWEST_TELLING_LETTERS = 16
+# Below this much UTF-8 CLD2 calls its guesses reliable when they are not.
+_FEWEST_TELLING_BYTES = 40
 # Old and long codes. What CLD2 calls Scots is nearly always informal English.
 _USUAL_CODES = {"iw": "he", "in": "id", "jw": "jv", "eng": "en", "sco": "en", "jpn": "ja", "jp": "ja"}
 
@@ -30,14 +30,15 @@ def language_code(tag: str | list[str] | None) -> str | None:
 
 
 def detect_language(text: str, tag: str | list[str] | None = None) -> str:
-    words = _NOT_WORDS.sub(" ", strip_markup(text)).strip()
+    text = strip_markup(text)
+    words = _NOT_WORDS.sub(" ", split_hashtags(text if text.isascii() else normalise(text))).strip()
     if not words.isascii() and _is_japanese(words):
         return "ja"
     reliable, _, guesses = pycld2.detect(words, isPlainText=True)
     found = language_code(guesses[0][1])
-    if found and reliable and len(words) >= _FEWEST_TELLING_LETTERS:
+    if found and reliable and len(words.encode()) >= _FEWEST_TELLING_BYTES:
         return found
-    return language_code(tag) or found or _best_guess(words) or UNDETERMINED
+    return language_code(tag) or _best_guess(words) or found or UNDETERMINED
 
 
 def _is_japanese(words: str) -> bool:
@@ -47,5 +48,8 @@ def _is_japanese(words: str) -> bool:
 
 
 def _best_guess(words: str) -> str | None:
-    guesses = pycld2.detect(words, isPlainText=True, bestEffort=True, hintLanguageHTTPHeaders="en,ja")[2]
+    """A few plain letters are English unless they clearly are not. CLD2 needs both hints for that."""
+    plain = words.replace("\u2019", "").isascii()
+    hints = {"hintLanguage": "en", "hintLanguageHTTPHeaders": "en,ja"} if plain else {}
+    guesses = pycld2.detect(words, isPlainText=True, bestEffort=True, **hints)[2]
     return language_code(guesses[0][1])

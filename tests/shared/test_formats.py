@@ -79,3 +79,29 @@ def test_an_interrupted_run_leaves_the_old_file(tmp_path, as_format):
     with pytest.raises(KeyboardInterrupt):
         write_results(interrupted(), tmp_path / "out", as_format)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier results"]
+
+
+def test_an_unquoted_tsv_keeps_its_quotes_and_its_rows(tmp_path):
+    texts = ['"Safe" they said', '"never again', "fine", 'my jab 5"', '"last']
+    (tmp_path / "a.tsv").write_text("id\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts)))
+    assert read(tmp_path / "a.tsv") == ([Post(id=n, text=text) for n, text in enumerate(texts)], [])
+
+
+def test_a_stray_quote_spoils_only_its_own_line(tmp_path):
+    (tmp_path / "a.csv").write_text('id,text\n1,"stray\n2,fine\n3,"two\nlines"\n4,\n')
+    posts, broken = read(tmp_path / "a.csv")
+    assert ([post.text for post in posts], [row.line for row in broken]) == (["fine", "two\nlines"], [2, 6])
+
+
+@pytest.mark.parametrize(
+    ("telling", "day"), [("3/25/21 9:00", "2021-03-04"), ("31/3/21 9:00", "2021-04-03"), ("NA", None)]
+)
+def test_a_files_other_dates_show_which_is_the_day(tmp_path, telling, day):
+    (tmp_path / "a.csv").write_text(f"text,created_at\na,3/4/21\nb,{telling}\n")
+    posts, broken = read(tmp_path / "a.csv")
+    assert (posts[0].created_at, ["ambiguous" in row.reason for row in broken]) == (day, [True] * (not day))
+
+
+def test_missing_values_rounded_ids_and_cut_text(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,full_text,lang,repost_of\n1.37E+18,cut…,whole,NA,NULL\n")
+    assert read(tmp_path / "a.csv") == ([Post(text="whole", meta={"rounded_id": "1.37E+18"})], [])

@@ -75,6 +75,13 @@ def test_broken_rows_show_in_the_exit_status_and_the_rest_are_labelled(tiny_mode
     assert len(json_lines(done.stdout)) == len(POSTS)
 
 
+@pytest.mark.parametrize(("given", "cause"), [("not json", "no row could be used"), ("[\n{}]", "JSON array")])
+def test_a_run_that_labels_nothing_keeps_the_earlier_results(tiny_models, tmp_path, given, cause):
+    (output := tmp_path / "out.jsonl").write_text("earlier")
+    assert cause in vaxlabel("label", "-", "-o", output, *tiny_models, input=given, expect=2).stderr
+    assert output.read_text() == "earlier"
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     (file := tmp_path / "posts.jsonl").write_text(LINES)
     vaxlabel("label", file, "-o", file, expect=2)

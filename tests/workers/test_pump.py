@@ -2,6 +2,7 @@
 
 import asyncio
 
+from vaxlabel_shared.records import Post
 from vaxlabel_shared.streams.connection import connect_async
 from vaxlabel_shared.streams.inbox import Inbox
 from vaxlabel_shared.streams.keys import GROUP
@@ -84,3 +85,19 @@ def test_stopping_commits_the_batches_in_hand(redis_url, streams):
     pump_until(redis_url, streams, lambda: started, slow)
     assert labelled(streams) == sorted(started)
     assert streams.group()["pending"] == 0
+
+
+def test_large_entries_after_small_ones_keep_to_the_window(redis_url, streams):
+    running, most = [], []
+
+    async def counting(posts):
+        running.append(None)
+        most.append(len(running))
+        await asyncio.sleep(0.01)
+        running.pop()
+        return await echo(posts)
+
+    send(streams, TEXTS[:85])
+    list(streams.push([Post(text="a")] * 256 * 20))
+    pump_until(redis_url, streams, lambda: streams.redis.xlen(streams.keys.labels) == 105, counting)
+    assert max(most) == 2

@@ -51,9 +51,10 @@ def label(
 
     def batches() -> Iterator[list[dict[str, Any]]]:
         with progress("Labelling", inputs.rows) as advance:
-            for batch in pipeline.label(inputs.posts(), language_code(lang)):
-                advance(len(batch))
-                yield batch
+            for posts in inputs.groups():
+                for batch in pipeline.label(posts, language_code(lang)):
+                    advance(len(batch))
+                    yield batch
 
     write_results(batches(), output, chosen_format)
     inputs.exit_if_any_broken()

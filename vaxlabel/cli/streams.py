@@ -19,16 +19,22 @@ def push(
     """Send files to the running service."""
     from vaxlabel.cli.input_files import InputFiles
     from vaxlabel.client import open_streams
+    from vaxlabel_shared.streams.status import read_status
 
     streams, inputs = open_streams(), InputFiles(files)
     entries = []
-    with progress("Sending", inputs.rows) as advance:
-        for entry_id, posts in streams.push(inputs.posts()):
-            entries.append((entry_id, posts))
-            advance(posts)
-    sent = sum(posts for _, posts in entries)
-    print(f"Posts sent: {sent:,}", file=sys.stderr)
+    try:
+        with progress("Sending", inputs.rows) as advance:
+            for group in inputs.groups():
+                for entry_id, posts in streams.push(group):
+                    entries.append((entry_id, posts))
+                    advance(posts)
+    finally:
+        sent = sum(posts for _, posts in entries)
+        print(f"Posts sent: {sent:,}", file=sys.stderr)
     if wait:
+        if not read_status(streams).replicas:
+            print("No Consumer has reported lately. The posts wait until one runs.", file=sys.stderr)
         with progress("Labelling", sent) as advance:
             for entry_id, posts in entries:
                 streams.wait_for_outcome(entry_id)

@@ -1,7 +1,7 @@
 """The training loop of one trial. It knows nothing of Ray.
 
 Under torch.distributed every worker draws the same batches and takes its share of each, so any
-number of workers trains the same model.
+number of workers trains the same model, dropout aside.
 """
 
 import random

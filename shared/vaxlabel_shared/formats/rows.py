@@ -14,6 +14,7 @@ from typing import Any, TextIO
 import orjson
 
 from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.formats.delimited import split_records
 from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS, unescape_cell
 
 STANDARD_INPUT = Path("-")
@@ -23,7 +24,7 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 
 _SEPARATORS = ",\t;|"
 _HEADER_SEARCH_LINES = 50
-_MAX_CELL_CHARACTERS = 10_000_000
+_MAX_HEADER_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,24 +54,27 @@ def read_rows(path: Path, key_columns: Iterable[str] = TEXT_COLUMNS) -> Iterator
         if is_table(path):
             yield from _table_rows(path, lines, tuple(key_columns))
         else:
-            yield from _json_rows(lines)
+            yield from _json_rows(path, lines)
 
 
 def _open(path: Path) -> TextIO:
     if path != STANDARD_INPUT and path.suffix.lower() not in JSON_LINES_SUFFIXES + TABLE_SUFFIXES:
         raise VaxlabelError(f"{path}: expected a .csv, .tsv or .jsonl file")
     try:
-        stream = sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb")
+        # Not sys.stdin.buffer: Python aborts at exit if a thread is still waiting on that.
+        stream = open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
     except OSError as error:
         raise VaxlabelError(f"{path}: {error.strerror}") from error
     # Undecodable bytes become lone surrogates, which spoil their own row and no other.
     return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape", newline="")
 
 
-def _json_rows(lines: Iterable[str]) -> Iterator[Row | BrokenRow]:
+def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row | BrokenRow]:
     for number, line in enumerate(lines, start=1):
         if line.isspace():
             continue
+        if number == 1 and line.lstrip().startswith("["):
+            raise VaxlabelError(f"{path} is a JSON array; expected JSON Lines, with one post on each line")
         try:
             value = orjson.loads(line)
         except orjson.JSONDecodeError as error:
@@ -85,7 +89,8 @@ def _json_rows(lines: Iterable[str]) -> Iterator[Row | BrokenRow]:
 def _find_header(path: Path, lines: list[str], key_columns: tuple[str, ...]) -> tuple[int, str, list[str]]:
     separators = "\t" + _SEPARATORS if path.suffix.lower() == ".tsv" else _SEPARATORS
     for index, line in enumerate(lines):
-        splits = [(each, next(csv.reader([line], delimiter=each), [])) for each in separators]
+        start = line[:_MAX_HEADER_CHARACTERS]
+        splits = [(each, next(csv.reader([start], delimiter=each), [])) for each in separators]
         for separator, names in sorted(splits, key=lambda split: -len(split[1])):
             if any(column_key(name) in key_columns for name in names):
                 return index, separator, [name.strip() for name in names]
@@ -96,24 +101,16 @@ def _find_header(path: Path, lines: list[str], key_columns: tuple[str, ...]) -> 
 
 
 def _table_rows(path: Path, lines: Iterator[str], key_columns: tuple[str, ...]) -> Iterator[Row | BrokenRow]:
-    csv.field_size_limit(_MAX_CELL_CHARACTERS)
     top = list(islice(lines, _HEADER_SEARCH_LINES))
     header_index, separator, names = _find_header(path, top, key_columns)
     for name, count in Counter(column_key(name) for name in names if name).items():
         if count > 1:
             raise VaxlabelError(f"{path}: the header names the column {name!r} {count} times")
     columns = [name or f"column_{place}" for place, name in enumerate(names, start=1)]
-    first_line = header_index + 2
-    reader = csv.reader(chain(top[header_index + 1 :], lines), delimiter=separator, strict=True)
-    while True:
-        line = first_line + reader.line_num
-        try:
-            cells = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            last_line = first_line + reader.line_num - 1
-            yield BrokenRow(line, f"unbalanced quotes from here to line {last_line} ({error})")
+    for offset, cells in split_records(chain(top[header_index + 1 :], lines), separator, len(names)):
+        line = header_index + 2 + offset
+        if cells is None:
+            yield BrokenRow(line, 'unbalanced quotes; inside a quoted cell, write " as ""')
             continue
         if MARK_OF_RESULTS in names:
             cells = [unescape_cell(cell) for cell in cells]

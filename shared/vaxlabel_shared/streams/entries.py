@@ -23,26 +23,24 @@ class Entry:
 
 
 def parse_entry(entry_id: bytes, fields: dict[bytes, bytes]) -> Entry:
+    """Never raises, since the entry would come back and stop every Consumer in turn."""
     entry = Entry(entry_id)
     if BATCH_FIELD not in fields:
-        plain = {_text(name): _text(value) for name, value in fields.items()}
         try:
             meta = parse_json(fields.get(b"meta") or b"{}", "meta")
-            entry.posts.append(parse_post(plain | {"meta": meta}))
-        except BadPostError as error:
-            entry.rejections.append(Rejection(0, str(error), _as_json(plain)))
+            entry.posts.append(parse_post(_decoded(fields) | {"meta": meta}))
+        except Exception as error:
+            entry.rejections.append(_rejection(0, error, _decoded(fields)))
         return entry
     try:
         batch = _parse_batch(fields)
-    except BadPostError as error:
-        whole = {_text(name): _text(value) for name, value in fields.items()}
-        entry.rejections.append(Rejection(None, str(error), _as_json(whole)))
-        return entry
+    except Exception as error:
+        return Entry(entry_id, rejections=[_rejection(None, error, _decoded(fields))])
     for place, item in enumerate(batch):
         try:
             entry.posts.append(parse_post(item))
-        except BadPostError as error:
-            entry.rejections.append(Rejection(place, str(error), _as_json(item)))
+        except Exception as error:
+            entry.rejections.append(_rejection(place, error, item))
     return entry
 
 
@@ -56,10 +54,16 @@ def _parse_batch(fields: dict[bytes, bytes]) -> list[Any]:
     return batch
 
 
-def _text(raw: bytes) -> str:
-    return raw.decode(errors="surrogateescape")
+def _decoded(fields: dict[bytes, bytes]) -> dict[str, str]:
+    return {
+        name.decode(errors="surrogateescape"): value.decode(errors="surrogateescape")
+        for name, value in fields.items()
+    }
 
 
-def _as_json(value: Any) -> bytes:
-    """Invalid bytes survive as \\udcXX escapes, so nothing of a refused post is lost."""
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
+def _rejection(place: int | None, error: Exception, original: Any) -> Rejection:
+    reason = str(error) if isinstance(error, BadPostError) else f"vaxlabel could not read this: {error!r}"
+    # Invalid bytes survive as \udcXX escapes, so nothing of a refused post is lost.
+    return Rejection(
+        place, reason, json.dumps(original, ensure_ascii=False).encode(errors="backslashreplace")
+    )

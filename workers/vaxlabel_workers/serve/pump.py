@@ -6,7 +6,8 @@ Nothing here gives up on an entry. A batch that fails is left pending, and is re
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from redis import RedisError
 
@@ -32,13 +33,14 @@ class Pump:
         self._inbox, self._label = inbox, label
         self._window, self._reclaim_after_s = batches_in_flight, reclaim_after_s
         self._batches: set[asyncio.Task[None]] = set()
+        self._waiting: deque[RawEntry] = deque()
         self._held: set[bytes] = set()
         self._read_count = 1
         self._next_reclaim = 0.0
         self._stopping = False
 
     def stop(self) -> None:
-        """`run` takes no more entries, and returns once those that it has are committed."""
+        """`run` takes no more entries, and returns once the batches that it has started are committed."""
         self._stopping = True
 
     async def run(self) -> None:
@@ -48,7 +50,7 @@ class Pump:
                 try:
                     await self._inbox.join_group()
                     while not self._stopping:
-                        await self._start_batches()
+                        await self._start_batch()
                 except RedisError as error:
                     _log.warning("Cannot read from Redis, trying again: %s", error)
                     await asyncio.sleep(_RETRY_S)
@@ -56,21 +58,24 @@ class Pump:
         finally:
             holding.cancel()
 
-    async def _start_batches(self) -> None:
+    async def _start_batch(self) -> None:
         if len(self._batches) >= self._window:
             await asyncio.wait(self._batches, return_when=asyncio.FIRST_COMPLETED)
             return
-        entries = [parse_entry(*raw) for raw in await self._take() if raw[0] not in self._held]
-        if not entries:
-            return
-        # An entry may hold one post or thousands: ask for about a batch's worth, and grow with care.
-        fitting = _BATCH_POSTS * len(entries) // sum(map(_size, entries))
-        self._read_count = max(1, min(fitting, 4 * len(entries)))
-        self._held.update(entry.id for entry in entries)
-        for batch in batched(entries, _BATCH_POSTS, _BATCH_POSTS, _size):
+        if not self._waiting:
+            self._waiting.extend(raw for raw in await self._take() if raw[0] not in self._held)
+            self._held.update(entry_id for entry_id, _ in self._waiting)
+        if batch := next(batched(self._parse_waiting(), _BATCH_POSTS, _BATCH_POSTS, _size), None):
+            # An entry may hold one post or thousands: ask for about a batch's worth, and grow with care.
+            fitting = _BATCH_POSTS * len(batch) // sum(map(_size, batch))
+            self._read_count = max(1, min(fitting, 4 * len(batch)))
             task = asyncio.create_task(self._process(batch))
             self._batches.add(task)
             task.add_done_callback(self._batches.discard)
+
+    def _parse_waiting(self) -> Iterator[Entry]:
+        while self._waiting:
+            yield parse_entry(*self._waiting.popleft())
 
     async def _take(self) -> list[RawEntry]:
         if time.monotonic() < self._next_reclaim:
