@@ -75,7 +75,7 @@ def keep_replicas_on_loopback() -> None:
     """Runs in each worker. Serve opens a port on every interface for each replica, with no setting for it."""
     from ray._common import tls_utils
 
-    add_port = tls_utils.add_port_to_grpc_server
+    add_port: Any = tls_utils.add_port_to_grpc_server
     tls_utils.add_port_to_grpc_server = lambda server, address: add_port(
         server, address.replace("[::]", LOOPBACK)
     )
