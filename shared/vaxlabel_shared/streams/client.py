@@ -15,7 +15,7 @@ from vaxlabel_shared.streams.keys import GROUP, Keys
 _ENTRY_POSTS = 256
 _ENTRY_BYTES = 1_000_000
 _PAGE_ENTRIES = 64
-_POLL_S = 0.05
+_SHORTEST_POLL_S, _LONGEST_POLL_S = 0.003, 0.1
 
 
 def id_parts(entry_id: bytes) -> tuple[int, int]:
@@ -40,15 +40,16 @@ class Streams:
         return next((group for group in groups if group["name"] == GROUP.encode()), None)
 
     def wait_for_outcome(self, entry_id: bytes, timeout_s: float | None = None) -> None:
-        deadline = None if timeout_s is None else time.monotonic() + timeout_s
+        start = time.monotonic()
         while True:
             group = self.group()
             delivered = group and id_parts(group["last-delivered-id"]) >= id_parts(entry_id)
             if delivered and not self.redis.xpending_range(self.keys.tweets, GROUP, entry_id, entry_id, 1):
                 return
-            if deadline is not None and time.monotonic() > deadline:
+            waited_s = time.monotonic() - start
+            if timeout_s is not None and waited_s > timeout_s:
                 raise TimeoutError(f"entry {entry_id.decode()} is not labelled yet; see `vaxlabel status`")
-            time.sleep(_POLL_S)
+            time.sleep(min(_SHORTEST_POLL_S + waited_s / 10, _LONGEST_POLL_S))
 
     def results(self) -> Iterator[list[ResultData]]:
         for page in self._pages(self.keys.labels):
