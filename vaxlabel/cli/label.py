@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from vaxlabel.cli.options import Files, Model, NoGate, Only, Output, Quality, model_choice
+from vaxlabel.cli.options import Files, Model, NoGate, Only, Output, Quality, label_options
 from vaxlabel.cli.progress import progress
 
 
@@ -29,7 +29,6 @@ def label(
     from vaxlabel.cli.input_files import InputFiles
     from vaxlabel_shared.formats.results import Format, format_of, write_results
     from vaxlabel_shared.language import language_code
-    from vaxlabel_workers.labelling.options import LabelOptions
     from vaxlabel_workers.labelling.pipeline import Pipeline
 
     chosen_format = Format(as_format) if as_format else format_of(output)
@@ -40,13 +39,7 @@ def label(
     if output and output.is_file() and any(file.exists() and output.samefile(file) for file in files):
         raise typer.BadParameter("is also an input, which would be overwritten", param_hint="--output")
     inputs = InputFiles(files)
-    options = LabelOptions(
-        only=only,
-        quality=quality,
-        concern_model=model_choice(concern_model),
-        emotion_model=model_choice(emotion_model),
-        gate=not no_gate,
-    )
+    options = label_options(only, quality, concern_model, emotion_model, no_gate)
     pipeline = Pipeline(options)
 
     def batches() -> Iterator[list[dict[str, Any]]]:

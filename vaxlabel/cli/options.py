@@ -2,9 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from vaxlabel_workers.labelling.options import LabelOptions
 
 Files = Annotated[
     list[Path],
@@ -31,7 +34,21 @@ NoGate = Annotated[
 _FOR_LANGUAGE = re.compile(r"([A-Za-z]{2,3})=(.+)")
 
 
-def model_choice(given: list[str] | None) -> str | dict[str, str | Path] | None:
+def label_options(
+    only: Only, quality: Quality, concern_model: Model, emotion_model: Model, no_gate: NoGate
+) -> "LabelOptions":
+    from vaxlabel_workers.labelling.options import LabelOptions
+
+    return LabelOptions(
+        only=only,
+        quality=quality,
+        concern_model=_model_choice(concern_model),
+        emotion_model=_model_choice(emotion_model),
+        gate=not no_gate,
+    )
+
+
+def _model_choice(given: list[str] | None) -> str | dict[str, str | Path] | None:
     if not given:
         return None
     matches = [match for each in given if (match := _FOR_LANGUAGE.fullmatch(each))]

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vaxlabel.cli.options import Model, NoGate, Only, Quality, model_choice
+from vaxlabel.cli.options import Model, NoGate, Only, Quality, label_options
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="On loopback; 0 is any free port.")]
 
@@ -31,15 +31,8 @@ def up(
     from vaxlabel_cluster.stack import local_stack
     from vaxlabel_shared.settings import load_settings
     from vaxlabel_shared.streams.connection import without_credentials
-    from vaxlabel_workers.labelling.options import LabelOptions
 
-    options = LabelOptions(
-        only=only,
-        quality=quality,
-        concern_model=model_choice(concern_model),
-        emotion_model=model_choice(emotion_model),
-        gate=not no_gate,
-    )
+    options = label_options(only, quality, concern_model, emotion_model, no_gate)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs ignoring it
     folder = folder or load_settings().state_dir / "redis"
     with suppress(KeyboardInterrupt), local_stack(options, folder, redis_port, http_port) as stack:
