@@ -1,6 +1,7 @@
 """A model's card: its data, terms, scores and limits."""
 
 import math
+from collections import Counter
 from pathlib import Path
 
 from vaxlabel_cluster.training.metrics import Scores
@@ -44,9 +45,17 @@ _GENERAL_LIMITS = (
 )
 
 
-def _name(source: Source) -> str:
-    """Without folders, which can name a person or a study."""
-    return f"`{source.file.name}`" + (f" with the labels in `{source.labels.name}`" if source.labels else "")
+def _names(sources: list[Source]) -> list[str]:
+    """Folders can name a person or a study, so one is given only to tell two files apart."""
+    namesakes = Counter(file.name for file in {source.file for source in sources})
+
+    def name(source: Source) -> str:
+        file = Path(*source.file.parts[-2:]) if namesakes[source.file.name] > 1 else source.file.name
+        labels = f" with the labels in `{source.labels.name}`" if source.labels else ""
+        only = "".join(f", where {column} is {' or '.join(each)}" for column, each in source.only.items())
+        return f"`{file}`{labels}{only}"
+
+    return list(map(name, sources))
 
 
 def model_card(plan: Plan, settings: Settings, scores: Scores) -> str:
@@ -62,12 +71,11 @@ def model_card(plan: Plan, settings: Settings, scores: Scores) -> str:
         heads="\n".join(f"- {head}: {', '.join(labels)}" for head, labels in spec.heads.items()),
         terms=recipe.data_terms.strip(),
         sources="\n".join(
-            f"| {_name(source)} | {rows:,} |"
-            for source, rows in zip(sources, plan.rows_by_source, strict=True)
+            f"| {name} | {rows:,} |" for name, rows in zip(_names(sources), plan.rows_by_source, strict=True)
         ),
         settings=", ".join(f"{name} {value}" for name, value in settings),
         val_rows=len(plan.val.texts),
-        val_files=", ".join(map(_name, recipe.val)),
+        val_files="; ".join(_names(recipe.val)),
         scores="\n".join(
             f"| {name} | {value:.3f} |"
             for name, value in scores.items()
