@@ -13,7 +13,7 @@ from vaxlabel_shared.labels import CONCERNS
 from vaxlabel_workers.models.folder import open_model, shipped_model
 
 POSTS = json_lines((ROOT / "examples" / "posts.jsonl").read_text(encoding="utf-8"))
-SHIPPED = [("concern", "fast"), ("concern", "best"), ("emotion", "fast")]
+SHIPPED = [("concern", "fast"), ("emotion", "fast")]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -45,9 +45,8 @@ def test_the_readmes_example_prints_what_it_says():
 
 
 @pytest.mark.usefixtures("on_torch")
-@pytest.mark.parametrize("quality", ["fast", "best"])
-def test_only_the_hesitant_posts_get_concerns(quality):
-    results = Labeler(only="concern", quality=quality).label(POSTS[:7])
+def test_only_the_hesitant_posts_get_concerns():
+    results = Labeler(only="concern").label(POSTS[:7])
     assert [each.stance for each in results] == ["anti"] * 4 + ["pro", "neutral", "neutral"]
     for result, concern in zip(results, ["rushed", "side-effect", "mandatory", "pharma"], strict=False):
         assert concern in result.concerns
@@ -68,4 +67,5 @@ def test_they_are_small_and_their_cards_state_their_terms():
     folders = [shipped_model(*each) for each in SHIPPED]
     assert sum(file.stat().st_size for folder in folders for file in folder.rglob("*")) < 35e6
     cards = [(folder / "README.md").read_text(encoding="utf-8") for folder in folders]
-    assert ["GPL-3.0" in cards[0], "GPL-3.0" in cards[1], "non-commercial" in cards[2]] == [True] * 3
+    assert "GPL-3.0" in cards[0]
+    assert "non-commercial" in cards[1]

@@ -20,7 +20,7 @@ Output = Annotated[
 ]
 TaskArgument = Annotated[Literal["concern", "emotion"], typer.Argument(help="Which kind of model.")]
 Only = Annotated[Literal["concern", "emotion"] | None, typer.Option(help="Run just one of the models.")]
-Quality = Annotated[Literal["fast", "best"], typer.Option(help="`best` is a larger, slower concern model.")]
+Quality = Annotated[Literal["fast", "best"], typer.Option(help="Only `fast` is shipped so far.")]
 Model = Annotated[
     list[str] | None,
     typer.Option(

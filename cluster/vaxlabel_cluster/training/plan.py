@@ -14,7 +14,7 @@ from vaxlabel_cluster.training.recipe import Recipe
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.language import UNDETERMINED, detect_language
 from vaxlabel_workers.engine.engine import Engine
-from vaxlabel_workers.models.folder import open_model, shipped_model
+from vaxlabel_workers.models.folder import open_model
 from vaxlabel_workers.models.hub import fetch_base
 from vaxlabel_workers.models.spec import CONCERN_HEAD, STANCE_HEAD, Architecture, ModelSpec
 
@@ -83,8 +83,7 @@ def make_plan(recipe: Recipe) -> Plan:
 def distilled(plan: Plan, progress: Progress = no_progress) -> Plan:
     if not (distil := plan.recipe.distil):
         return plan
-    task = plan.recipe.task
-    teacher = open_model(shipped_model(task, "best") if distil.teacher == "shipped" else distil.teacher, task)
+    teacher = open_model(distil.teacher, plan.recipe.task)
     check_teacher(teacher.spec, plan.train)
     with progress("Asking the teacher", len(plan.train.texts)) as advance:
         outputs = predict(Engine(teacher), plan.train.texts, advance)

@@ -56,7 +56,7 @@ class Range(Strict):
 
 
 class Distillation(Strict):
-    teacher: str = Field(description="A model folder or hub name, or `shipped` for the best shipped model.")
+    teacher: str = Field(description="A model folder or hub name.")
     texts: list[Source] = Field(default=[], description="More posts, which only the teacher labels.")
     teacher_share: float = Field(
         default=0.5, ge=0, le=1, description="Its say where a row has its own label."

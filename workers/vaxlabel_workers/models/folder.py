@@ -52,7 +52,10 @@ class ModelFolder:
 
 
 def shipped_model(task: Task, quality: Quality) -> Path:
-    return _SHIPPED / (f"concern-{quality}" if task == "concern" else "emotion-fast")
+    name = f"concern-{quality}" if task == "concern" else "emotion-fast"
+    if not (_SHIPPED / name).is_dir():
+        raise VaxlabelError(f"this version ships no {name} model. Use the default, or train that recipe.")
+    return _SHIPPED / name
 
 
 def open_model(source: str | Path, task: Task) -> ModelFolder:

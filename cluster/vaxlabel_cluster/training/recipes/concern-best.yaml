@@ -1,9 +1,10 @@
-# The shipped `--quality best` model.
+# A large teacher. Not shipped: it needs a GPU or a CPU with bf16. With roberta-base in its place,
+# these two epochs did no better on the validation posts than concern-fast.
 name: concern-best
 task: concern
 languages: [en]
 architecture:
-  base: {name: FacebookAI/roberta-base, revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b, layers: 10}
+  base: {name: FacebookAI/roberta-large, revision: 722cf37b1afa9454edce342e7895e588b6ff1d59, layers: 22}
 train:
   - {file: caves/train.csv, stance: anti, weights: {stance: 0.4}, per_epoch: 1.1}
   - {file: stance/train.csv, per_epoch: 0.5}
@@ -22,11 +23,11 @@ val:
   - {file: tweets/unlabelled_en.csv, labels: data/pool-stance-val.csv}
   - {file: stance/extra.csv, labels: data/pre-covid-val.csv}
 settings:
-  learning_rate: 5.0e-4
+  learning_rate: 3.0e-4
   epochs: 2
   batch_size: 16
   adapter_rank: 16
-  frozen_layers: 2
+  frozen_layers: 6
   swap_vaccines: 0.15
 search:
   learning_rate: {low: 1.0e-4, high: 8.0e-4, log: true}
