@@ -38,7 +38,7 @@ def private_ray_environment() -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def local_ray(**options: Any) -> Iterator[None]:
+def local_ray() -> Iterator[None]:
     """Enter this before anything imports Ray, which reads some variables only then."""
     home = str(Path.home())
     on_terminate = signal.getsignal(signal.SIGTERM)
@@ -58,7 +58,6 @@ def local_ray(**options: Any) -> Iterator[None]:
                     "env_vars": {"HOME": home},
                     "worker_process_setup_hook": f"{__name__}.{keep_replicas_on_loopback.__name__}",
                 },
-                **options,
             )
         finally:
             os.environ["HOME"] = home

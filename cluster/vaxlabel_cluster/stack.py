@@ -18,7 +18,6 @@ from vaxlabel_shared.streams.connection import connect
 from vaxlabel_workers.labelling.options import LabelOptions
 
 _OLDEST_REDIS = 7
-_DRAIN_S = 60
 _OUR_ERROR = f"{VaxlabelError.__module__}.{VaxlabelError.__name__}: "
 
 _log = logging.getLogger(__name__)
@@ -94,7 +93,7 @@ def _serving(options: LabelOptions, http_port: int) -> Iterator[None]:
     from ray import serve
     from ray.exceptions import RayError
 
-    from vaxlabel_workers.serve.app import APP_NAME, build
+    from vaxlabel_workers.serve.app import APP_NAME, DRAIN_S, build
 
     logging.getLogger("ray.serve").disabled = True
     try:
@@ -112,4 +111,4 @@ def _serving(options: LabelOptions, http_port: int) -> Iterator[None]:
         _log.info("Finishing the posts in hand.")
         # Before anything else stops, since the Consumer needs the models to finish.
         with suppress(RayError, TimeoutError):
-            serve.get_deployment_handle("Consumer", APP_NAME).drain.remote().result(timeout_s=_DRAIN_S)
+            serve.get_deployment_handle("Consumer", APP_NAME).drain.remote().result(timeout_s=DRAIN_S)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from vaxlabel_cluster.local_ray import local_ray
 from vaxlabel_cluster.training.capacity import Device, allocate, possible_nodes
-from vaxlabel_cluster.training.plan import Progress, distilled, make_plan, no_progress
+from vaxlabel_cluster.training.plan import Progress, distilled, make_plan
 from vaxlabel_cluster.training.recipe import Recipe
 from vaxlabel_cluster.training.search import trial_settings
 from vaxlabel_shared.errors import VaxlabelError
@@ -32,7 +32,7 @@ class Job:
     storage: str | None = None
 
 
-def run_job(job: Job, progress: Progress = no_progress) -> None:
+def run_job(job: Job, progress: Progress) -> None:
     output = job.output.resolve()
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise VaxlabelError(f"{job.output} already exists; name a new folder")

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.models.folder import ADAPTER_DIR, HEADS_FILE, ModelFolder
-from vaxlabel_workers.models.hub import fetch_base
 from vaxlabel_workers.models.spec import Architecture
 
 transformers.logging.set_verbosity_error()
@@ -104,7 +103,7 @@ def _load_network(model: ModelFolder) -> Network | Checkpoint:
         auto_class = transformers.AutoModelForSequenceClassification
         return Checkpoint(_load_pretrained(auto_class, model.path, use_safetensors=True)).eval()
     architecture = model.spec.architecture
-    encoder = load_encoder(fetch_base(architecture.base, model.path), architecture.base.layers)
+    encoder = load_encoder(model.base_folder(), architecture.base.layers)
     if (model.path / ADAPTER_DIR).is_dir():
         encoder = PeftModel.from_pretrained(encoder, model.path / ADAPTER_DIR).merge_and_unload()
     network = Network(encoder, architecture, len(model.spec.outputs))

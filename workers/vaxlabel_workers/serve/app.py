@@ -16,7 +16,7 @@ APP_NAME = "vaxlabel"
 
 # One batch being computed, one waiting, and one so that the faster model can run ahead.
 _BATCHES_PER_REPLICA = 3
-_DRAIN_S = 60
+DRAIN_S = 60
 
 
 def build(args: dict[str, Any]) -> Any:
@@ -37,7 +37,7 @@ def build(args: dict[str, Any]) -> Any:
             num_replicas=placement.replicas,
             ray_actor_options=placement.actor_options,
             max_ongoing_requests=2 * _BATCHES_PER_REPLICA,
-            graceful_shutdown_timeout_s=_DRAIN_S,
+            graceful_shutdown_timeout_s=DRAIN_S,
         ).bind(task, options, placement.threads)
         for task in options.tasks
     }
@@ -47,6 +47,6 @@ def build(args: dict[str, Any]) -> Any:
         "Consumer",
         ray_actor_options=no_cores,
         graceful_shutdown_wait_loop_s=0.1,
-        graceful_shutdown_timeout_s=_DRAIN_S,
+        graceful_shutdown_timeout_s=DRAIN_S,
     ).bind(models, _BATCHES_PER_REPLICA * placement.replicas, options.reclaim_after_s)
     return deployment(Api, "Api", ray_actor_options=no_cores, max_ongoing_requests=64).bind(models, consumer)
