@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from vaxlabel_cluster.local_redis import local_redis
@@ -13,8 +14,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def common_folder(tmp_path_factory):
+    """Tiny models and their conversions, for all workers. TEST_MODELS_DIR keeps them between runs."""
+    own = tmp_path_factory.getbasetemp()
+    run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    folder = Path(os.environ.get("TEST_MODELS_DIR") or run / "models")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 @pytest.fixture(scope="session", autouse=True)
-def outside_contacts(tmp_path_factory):
+def outside_contacts(tmp_path_factory, common_folder):
     """Keeps the tests away from the user's own stack, and their processes off the network."""
     folder = tmp_path_factory.mktemp("environment")
     record = folder / "outside-contacts"
@@ -22,7 +33,7 @@ def outside_contacts(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("VAXLABEL_", "RAY_"))]:
             patch.delenv(name)
-        patch.setenv("VAXLABEL_CACHE_DIR", str(folder / "cache"))
+        patch.setenv("VAXLABEL_CACHE_DIR", str(common_folder / "cache"))
         patch.setenv("VAXLABEL_STATE_DIR", str(folder / "state"))
         patch.setenv("OUTSIDE_CONTACTS_FILE", str(record))
         patch.setenv("PYTHONPATH", str(Path(__file__).parent / "support" / "guard"), prepend=os.pathsep)
@@ -44,28 +55,38 @@ def on_torch(monkeypatch):
     monkeypatch.setenv("VAXLABEL_ENGINE", "torch")
 
 
-@pytest.fixture(scope="session")
-def tiny_base(tmp_path_factory):
-    from tests.support import tiny
+def _built_once(folder, build):
+    with FileLock(folder.with_suffix(".lock")):
+        if not (done := folder.with_suffix(".done")).exists():
+            folder.mkdir(exist_ok=True)
+            from tests.support import tiny
 
-    return tiny.save_base(tmp_path_factory.mktemp("base") / "tiny-bert")
-
-
-def _tiny_model(task, base, tmp_path_factory):
-    from tests.support import tiny
-
-    folder = tmp_path_factory.mktemp(task)
-    return tiny.train(tiny.recipe(task, base, folder), folder / "model")
+            build(tiny)
+            done.touch()
+    return folder
 
 
 @pytest.fixture(scope="session")
-def concern_model(tiny_base, tmp_path_factory):
-    return _tiny_model("concern", tiny_base, tmp_path_factory)
+def tiny_base(common_folder):
+    folder = common_folder / "base"
+    return _built_once(folder, lambda tiny: tiny.save_base(folder / "tiny-bert")) / "tiny-bert"
+
+
+def _tiny_model(task, base, folder):
+    return (
+        _built_once(folder, lambda tiny: tiny.train(tiny.recipe(task, base, folder), folder / "model"))
+        / "model"
+    )
 
 
 @pytest.fixture(scope="session")
-def emotion_model(tiny_base, tmp_path_factory):
-    return _tiny_model("emotion", tiny_base, tmp_path_factory)
+def concern_model(tiny_base, common_folder):
+    return _tiny_model("concern", tiny_base, common_folder / "concern")
+
+
+@pytest.fixture(scope="session")
+def emotion_model(tiny_base, common_folder):
+    return _tiny_model("emotion", tiny_base, common_folder / "emotion")
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from vaxlabel.cli import evaluate, label, streams, train, up
+from vaxlabel.cli import evaluate, export, label, streams, train, up
 
 app = typer.Typer(
     help="Label posts about vaccines with stance, concerns and emotions.",
@@ -19,7 +19,7 @@ for command in (
     label.label,
     up.up,
     streams.push,
-    streams.export,
+    export.export,
     streams.status,
     train.train,
     evaluate.evaluate,
