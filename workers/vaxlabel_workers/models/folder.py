@@ -20,7 +20,7 @@ ADAPTER_DIR = "adapter"
 ENCODER_DIR = "encoder"
 CARD_FILE = "README.md"
 
-_SHIPPED = Path(__file__).parent / "shipped"
+SHIPPED = Path(__file__).parent / "shipped"
 _CHECKPOINT_LANGUAGES: dict[Task, tuple[str, ...]] = {"concern": ("en",), "emotion": ("ja",)}
 
 
@@ -53,9 +53,9 @@ class ModelFolder:
 
 def shipped_model(task: Task, quality: Quality) -> Path:
     name = f"concern-{quality}" if task == "concern" else "emotion-fast"
-    if not (_SHIPPED / name).is_dir():
+    if not (SHIPPED / name).is_dir():
         raise VaxlabelError(f"this version ships no {name} model. Use the default, or train that recipe.")
-    return _SHIPPED / name
+    return SHIPPED / name
 
 
 def open_model(source: str | Path, task: Task) -> ModelFolder:
