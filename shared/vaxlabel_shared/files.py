@@ -7,6 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def _flush(path: Path) -> None:
+    """Without this, a power cut could leave the new name on an empty file."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def staged(destination: Path) -> Iterator[Path]:
     """A path to write a file or folder at, which takes the destination's place on success."""
@@ -17,7 +26,9 @@ def staged(destination: Path) -> Iterator[Path]:
         yield staging
         if destination.is_file():
             shutil.copymode(destination, staging)
+        _flush(staging)
         staging.replace(destination)
+        _flush(destination.parent)
     finally:
         if staging.is_dir():
             shutil.rmtree(staging)

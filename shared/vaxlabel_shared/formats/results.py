@@ -1,12 +1,12 @@
-"""Writes results as JSON Lines, as CSV, or as an AISoMe submission."""
+"""Writes results as JSON Lines, CSV, xlsx or Parquet, or as an AISoMe submission."""
 
 import csv
 import io
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,33 +14,42 @@ import orjson
 
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.files import staged
-from vaxlabel_shared.formats.posts import META_PREFIX
-from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS, escape_cell
+from vaxlabel_shared.formats.spreadsheet import escape_cell
+from vaxlabel_shared.formats.table import Row, spooled, spread_rows
 from vaxlabel_shared.records import ResultData
 
 Batches = Iterable[list[ResultData]]
-
-_PLAIN_COLUMNS = ("id", "text", "created_at", "lang", "repost_of", "stance")
-_FIRST_COLUMNS = (*_PLAIN_COLUMNS, "concerns", MARK_OF_RESULTS, "emotion_model")
 
 
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
+    XLSX = "xlsx"
+    PARQUET = "parquet"
     AISOME = "aisome"
 
 
+_FORMAT_OF_SUFFIX = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), Format.JSONL),
+    ".csv": Format.CSV,
+    ".xlsx": Format.XLSX,
+    ".parquet": Format.PARQUET,
+}
+
+
 def format_of(output: Path | None) -> Format:
-    if output is None or _is_a_stream(output) or output.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+    if output is None or _is_a_stream(output):
         return Format.JSONL
-    if output.suffix.lower() == ".csv":
-        return Format.CSV
-    raise VaxlabelError(f"{output}: expected a name that ends in .jsonl or .csv")
+    if output.suffix.lower() not in _FORMAT_OF_SUFFIX:
+        raise VaxlabelError(f"{output}: expected a name that ends in .jsonl, .csv, .xlsx or .parquet")
+    return _FORMAT_OF_SUFFIX[output.suffix.lower()]
 
 
 def write_results(batches: Batches, output: Path | None, as_format: Format) -> None:
     """A file appears only once it is complete. With no file, results go to standard output."""
     with _open(output) as stream:
+        if as_format in (Format.XLSX, Format.PARQUET) and stream.isatty():
+            raise VaxlabelError(f"{as_format} cannot be shown in a terminal; name a file with -o")
         _WRITERS[as_format](batches, stream)
 
 
@@ -78,35 +87,28 @@ def _write_table(rows: Iterable[Iterable[Any]], stream: IO[bytes], encoding: str
         text.detach()
 
 
-def _flatten(result: ResultData) -> dict[str, Any]:
-    row = {column: result[column] for column in _PLAIN_COLUMNS}
-    row["concerns"] = ";".join(result["concerns"] or ())
-    row |= {f"{task}_model": model for task, model in result["models"].items()}
-    scores = {
-        "stance": result["stance_scores"],
-        "score": result["concern_scores"],
-        **(result["emotions"] or {}),
-    }
-    for prefix, by_label in scores.items():
-        row |= {f"{prefix}_{label}": score for label, score in (by_label or {}).items()}
-    for name, value in result["meta"].items():
-        row[META_PREFIX + name] = orjson.dumps(value).decode() if isinstance(value, dict | list) else value
-    return row
+def _sheet_rows(batches: Batches) -> Iterator[Row]:
+    for row in spread_rows(chain.from_iterable(batches)):
+        yield row | {"concerns": ";".join(row["concerns"] or ()) or None}
 
 
 def _write_csv(batches: Batches, stream: IO[bytes]) -> None:
-    # Any result may bring a new column, so rows wait on disk until the header is known.
-    seen = dict.fromkeys(_FIRST_COLUMNS)
-    with tempfile.TemporaryFile() as spool:
-        for batch in batches:
-            rows = [_flatten(result) for result in batch]
-            seen |= dict.fromkeys(column for row in rows for column in row)
-            _write_json_lines([rows], spool)
-        spool.seek(0)
-        columns = sorted(seen, key=lambda column: column.startswith(META_PREFIX))
+    with spooled(_sheet_rows(batches)) as (columns, lines):
         # Without the byte order mark, Excel garbles Japanese and emoji.
         _write_table([columns], stream, "utf-8-sig")
-        _write_table((map(orjson.loads(line).get, columns) for line in spool), stream, "utf-8")
+        _write_table((map(orjson.loads(line).get, columns) for line in lines), stream, "utf-8")
+
+
+def _write_xlsx(batches: Batches, stream: IO[bytes]) -> None:
+    from vaxlabel_shared.formats.xlsx_results import write_xlsx
+
+    write_xlsx(_sheet_rows(batches), stream)
+
+
+def _write_parquet(batches: Batches, stream: IO[bytes]) -> None:
+    from vaxlabel_shared.formats.parquet_results import write_parquet
+
+    write_parquet(chain.from_iterable(batches), stream)
 
 
 def _write_submission(batches: Batches, stream: IO[bytes]) -> None:
@@ -118,5 +120,7 @@ def _write_submission(batches: Batches, stream: IO[bytes]) -> None:
 _WRITERS: dict[Format, Callable[[Batches, IO[bytes]], None]] = {
     Format.JSONL: _write_json_lines,
     Format.CSV: _write_csv,
+    Format.XLSX: _write_xlsx,
+    Format.PARQUET: _write_parquet,
     Format.AISOME: _write_submission,
 }

@@ -1,4 +1,4 @@
-"""Keeps text from running as a formula when a CSV file is opened in a spreadsheet."""
+"""How text stays whole, and stays text, in a spreadsheet."""
 
 import re
 
@@ -14,3 +14,8 @@ def escape_cell(text: str) -> str:
 
 def unescape_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def continued_column(column: str, number: int) -> str:
+    """Where piece 2, 3... of a value goes, when it is too long for a cell of a workbook."""
+    return f"{column} (part {number})"
