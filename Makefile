@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench install redis
+.PHONY: demo test lint bench chaos check-install install redis
 
 demo: $(INSTALLED) redis ## Send made-up posts through Redis and Ray Serve, and show the results
 	$(BIN)/python examples/demo.py
@@ -18,6 +18,12 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED) redis ## make bench POSTS=tweets.csv
 	$(BIN)/python benchmarks/stream.py $(or $(POSTS),$(error Name a file of posts: make bench POSTS=tweets.csv))
+
+chaos: $(INSTALLED) redis ## Stream 100,000 posts through faults, and count those lost or doubled
+	$(BIN)/python -m benchmarks.chaos
+
+check-install: $(INSTALLED) redis ## Install a wheel and a git checkout in clean environments, and run them
+	$(BIN)/python scripts/check_install.py
 
 install: $(INSTALLED) redis
 

@@ -14,6 +14,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="VAXLABEL_", env_ignore_empty=True)
 
     redis_url: SecretStr | None = None
+    api_token: SecretStr | None = None
     stream_prefix: str = "vaxlabel"
     engine: Literal["auto", "int8", "fp32", "torch"] = "auto"
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("vaxlabel"))
