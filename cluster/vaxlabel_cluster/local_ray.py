@@ -38,7 +38,7 @@ def private_ray_environment() -> Iterator[dict[str, str]]:
 
 
 @contextmanager
-def local_ray() -> Iterator[None]:
+def local_ray(metrics_port: int | None = None) -> Iterator[None]:
     """Enter this before anything imports Ray, which reads some variables only then."""
     home = str(Path.home())
     on_terminate = signal.getsignal(signal.SIGTERM)
@@ -54,6 +54,7 @@ def local_ray() -> Iterator[None]:
                 log_to_driver=False,
                 logging_level=logging.ERROR,
                 object_store_memory=_OBJECT_STORE_BYTES,
+                _metrics_export_port=metrics_port,
                 runtime_env={
                     "env_vars": {"HOME": home},
                     "worker_process_setup_hook": f"{__name__}.{keep_replicas_on_loopback.__name__}",

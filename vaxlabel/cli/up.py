@@ -16,27 +16,40 @@ def up(
     folder: Annotated[
         Path | None,
         typer.Option(
-            "--dir", file_okay=False, help="Where Redis keeps its data. Default: your state folder."
+            "--dir", file_okay=False, help="For Redis's data and the archive. Default: your state folder."
         ),
     ] = None,
     redis_port: Port = 6380,
     http_port: Port = 8000,
+    metrics_port: Port = 0,
+    archive: Annotated[
+        Path | None, typer.Option(file_okay=False, help="Where results are archived. Default: inside --dir.")
+    ] = None,
+    no_archive: Annotated[
+        bool, typer.Option("--no-archive", help="Leave archiving, and so trimming, to another process.")
+    ] = False,
     only: Only = None,
     quality: Quality = "fast",
     concern_model: Model = None,
     emotion_model: Model = None,
     no_gate: NoGate = False,
 ) -> None:
-    """Run Redis, Ray and the labelling service on this machine, until Ctrl-C."""
-    from vaxlabel_cluster.stack import local_stack
+    """Run Redis, Ray, the labelling service and its archiver on this machine, until Ctrl-C."""
+    from vaxlabel_cluster.stack import Ports, default_archive, local_stack
     from vaxlabel_shared.settings import load_settings
     from vaxlabel_shared.streams.connection import without_credentials
 
+    if archive and no_archive:
+        raise typer.BadParameter("cannot go with --archive", param_hint="--no-archive")
     options = label_options(only, quality, concern_model, emotion_model, no_gate)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs ignoring it
     folder = folder or load_settings().state_dir / "redis"
-    with suppress(KeyboardInterrupt), local_stack(options, folder, redis_port, http_port) as stack:
+    archive = None if no_archive else (archive or default_archive(folder)).resolve()
+    ports = Ports(redis_port, http_port, metrics_port)
+    with suppress(KeyboardInterrupt), local_stack(options, folder, ports, archive) as stack:
         print(
-            f"Ready. Redis: {without_credentials(stack.redis_url)}  HTTP: {stack.http_url}/label", flush=True
+            f"Ready. Redis: {without_credentials(stack.redis_url)}  HTTP: {stack.http_url}/label  "
+            f"Metrics: {stack.metrics_url}  Archive: {archive or 'none'}",
+            flush=True,
         )
         stack.watch()
