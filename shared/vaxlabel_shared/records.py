@@ -1,6 +1,7 @@
 """A post as it comes in and a result as it goes out, through every interface."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,6 +16,13 @@ MAX_META_BYTES = 1_000_000
 MAX_META_DEPTH = 32
 MAX_BATCH_POSTS = 10_000
 MAX_BATCH_BYTES = 32_000_000
+# Parsed, each takes up to 100 bytes, however few it took as JSON.
+MAX_JSON_VALUES = 1_000_000
+
+# A value follows each comma or opening bracket outside a string.
+_TOO_MANY_VALUES = re.compile(
+    rb'(?:(?:[^",[{]++|"(?:[^"\\]++|\\.)*+")*+[,[{]){%d}+' % MAX_JSON_VALUES, re.DOTALL
+)
 
 # A Result as plain data. Results travel like this, since checking our own output would only cost time.
 ResultData = dict[str, Any]
@@ -81,14 +89,19 @@ class Result(BaseModel):
 
 
 _POST_FIELDS = frozenset(Post.model_fields)
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def parse_json(raw: bytes, what: str) -> Any:
-    """Lenient on purpose: bad UTF-8 in one post is that post's fault, not its whole batch's."""
+    """Lenient on purpose: bad UTF-8 or a bare NUL in one post is no fault of its whole batch."""
     if len(raw) > MAX_BATCH_BYTES:
         raise BadPostError(f"{what} is over the limit of {MAX_BATCH_BYTES:,} bytes; send smaller batches")
+    if len(raw) > MAX_JSON_VALUES and _TOO_MANY_VALUES.match(raw):
+        raise BadPostError(
+            f"{what} is over the limit of {MAX_JSON_VALUES:,} JSON values; send smaller batches"
+        )
     try:
-        return json.loads(raw.decode("utf-8-sig", errors="surrogateescape"))
+        return _DECODER.decode(raw.decode("utf-8-sig", errors="surrogateescape"))
     except RecursionError:
         raise BadPostError(f"{what} is nested too deeply") from None
     except ValueError as error:

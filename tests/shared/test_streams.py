@@ -26,12 +26,14 @@ JSON = st.recursive(
 def test_every_item_of_a_batch_has_one_outcome(batch):
     entry = parse_entry(b"1-0", {b"batch": json.dumps(batch).encode()})
     assert len(entry.posts) + len(entry.rejections) == len(batch)
-    for place, _, original in entry.rejections:
+    for place, _, original, _ in entry.rejections:
         assert json.dumps(json.loads(original)) == json.dumps(batch[place])
 
 
 @given(
-    st.dictionaries(st.sampled_from([*Post.model_fields, "other"]).map(str.encode), st.binary(max_size=12))
+    st.dictionaries(
+        st.sampled_from([*Post.model_fields, "other"]).map(str.encode), st.binary(max_size=12), min_size=1
+    )
 )
 def test_any_plain_entry_has_one_outcome(fields):
     entry = parse_entry(b"1-0", fields)
@@ -59,10 +61,9 @@ def commit_pending(url, keys, times=1):
     async def consume():
         async with connect_async(url) as redis:
             inbox = Inbox(redis, keys, "consumer")
-            await inbox.join_group()
-            entries = [parse_entry(*raw) for raw in await inbox.read(100)]
+            entries = [parse_entry(each.id, each.fields) for each in await inbox.read()]
             results = [{"text": post.text} for entry in entries for post in entry.posts]
-            return [await inbox.commit(entries, results) for _ in range(times)]
+            return [(await inbox.commit(entries, results)).labelled for _ in range(times)]
 
     return asyncio.run(consume())
 

@@ -4,67 +4,128 @@ An entry stays pending in the group until `commit` writes its outcome. One that 
 for a while, because its consumer died, is taken over by `reclaim`.
 """
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, NamedTuple
 
 import orjson
-from redis import ResponseError
+from redis import RedisError
 
-from vaxlabel_shared.records import ResultData
-from vaxlabel_shared.streams.connection import BLOCK_MS
-from vaxlabel_shared.streams.entries import Entry
+from vaxlabel_shared.records import MAX_BATCH_BYTES, ResultData
+from vaxlabel_shared.streams.backlog import Backlog
+from vaxlabel_shared.streams.connection import block_ms
+from vaxlabel_shared.streams.entries import Entry, Fields, id_parts
 from vaxlabel_shared.streams.keys import GROUP, Keys
+from vaxlabel_shared.streams.scripts import Scripts
 
-RawEntry = tuple[bytes, dict[bytes, bytes]]
+BATCH_POSTS = 256
+_BATCH_BYTES = 500_000
+_ENTRY_BYTES = MAX_BATCH_BYTES + len("batch")
+_DAY_MS = 86_400_000
+_TURN_POLL_S = 0.1
 
-_COMMIT = Path(__file__).with_name("commit.lua").read_text()
-_START = b"0-0"
+
+class Delivery(NamedTuple):
+    id: bytes
+    fields: Fields
+    earlier_deliveries: int
+
+
+class Committed(NamedTuple):
+    labelled: int
+    rejected: int
+    latency_s: float
+    """Of the oldest entry."""
 
 
 class Inbox:
-    def __init__(self, redis: Any, keys: Keys, consumer_name: str):
-        self._redis, self._keys, self._name = redis, keys, consumer_name
-        self._commit = redis.register_script(_COMMIT)
-        self._reclaim_cursor = _START
+    def __init__(self, redis: Any, keys: Keys, consumer_name: str, trim: bool = True):
+        self._redis, self._keys, self._name, self._trim = redis, keys, consumer_name.encode(), trim
+        self._scripts = Scripts(redis, keys)
+        self._delivered = b"0-0"
+        self._own_turns = asyncio.Lock()
+        self._has_turn = False
 
-    async def join_group(self) -> None:
-        try:
-            # From 0, so that posts sent before the service started are labelled too.
-            await self._redis.xgroup_create(self._keys.tweets, GROUP, id="0", mkstream=True)
-        except ResponseError as error:
-            if "BUSYGROUP" not in str(error):
-                raise
+    async def read(self) -> list[Delivery]:
+        """A batch of new entries. With none, it waits a moment for one to come, and returns nothing."""
+        if not (batch := await self._take()):
+            # A script cannot block, and a blocking group read would take entries unmeasured and uncounted.
+            await self._redis.xread({self._keys.tweets: self._delivered}, 1, block_ms(self._redis))
+        return batch
 
-    async def read(self, count: int) -> list[RawEntry]:
-        reply = await self._redis.xreadgroup(GROUP, self._name, {self._keys.tweets: ">"}, count, BLOCK_MS)
-        return [entry for entries in (reply or {}).values() for entry in entries]
+    async def reclaim(self, idle_ms: int) -> list[Delivery]:
+        """A batch of abandoned entries."""
+        return await self._take(idle_ms)
 
-    async def reclaim(self, idle_ms: int, count: int) -> tuple[list[RawEntry], bool]:
-        """Abandoned entries, and whether there may be more."""
-        self._reclaim_cursor, entries, _ = await self._redis.xautoclaim(
-            self._keys.tweets, GROUP, self._name, idle_ms, self._reclaim_cursor, count
+    async def _take(self, *idle_ms: int) -> list[Delivery]:
+        self._delivered, batch = await self._scripts.run(
+            "take", self._name, BATCH_POSTS, _BATCH_BYTES, _ENTRY_BYTES, *idle_ms
         )
-        return entries, self._reclaim_cursor != _START
+        return [
+            Delivery(entry_id, dict(zip(flat[::2], flat[1::2], strict=True)), earlier)
+            for entry_id, flat, earlier in batch
+        ]
 
-    async def hold(self, entry_ids: Collection[bytes]) -> None:
-        """Tell other consumers that these entries are still being worked on."""
-        if entry_ids:
-            await self._redis.xclaim(self._keys.tweets, GROUP, self._name, 0, list(entry_ids), justid=True)
+    async def hold(self, entry_ids: Collection[bytes], for_ms: int) -> None:
+        """Tell other consumers that these entries are still being worked on, and any turn still in use."""
+        if self._has_turn:
+            await self._redis.pexpire(self._keys.turn, for_ms)
+        await self._set_idle(entry_ids, 0)
 
-    async def commit(self, entries: Sequence[Entry], results: Sequence[ResultData]) -> int:
+    async def release(self, entry_ids: Collection[bytes]) -> None:
+        """Let another consumer reclaim these at once."""
+        await self._set_idle(entry_ids, _DAY_MS)
+
+    async def _set_idle(self, entry_ids: Collection[bytes], idle_ms: int) -> None:
+        if ids := list(entry_ids):
+            await self._redis.xclaim(self._keys.tweets, GROUP, self._name, 0, ids, idle=idle_ms, justid=True)
+
+    async def commit(self, entries: Sequence[Entry], results: Sequence[ResultData]) -> Committed:
         """`results` has one item for each post of `entries`, in order. Safe to repeat."""
-        arguments: list[bytes | str | int] = [GROUP]
-        start = 0
+        arguments: list[bytes | str] = []
+        end = 0
         for entry in entries:
-            own = results[start : start + len(entry.posts)]
-            start += len(entry.posts)
-            arguments += [entry.id, len(own), orjson.dumps(own), len(entry.rejections)]
-            for place, reason, original in entry.rejections:
-                arguments += [
-                    "" if place is None else place,
-                    reason.encode(errors="backslashreplace"),
-                    original,
-                ]
-        keys = self._keys
-        return int(await self._commit([keys.tweets, keys.labels, keys.rejected, keys.progress], arguments))
+            start, end = end, end + len(entry.posts)
+            own = orjson.dumps(results[start:end])
+            arguments += (entry.id, b"%d" % (end - start), own, b"%d" % len(entry.rejections))
+            for place, reason, original, form in entry.rejections:
+                arguments += ("" if place is None else str(place), reason, original, form)
+        labelled, rejected, now_ms = await self._scripts.run("commit", *arguments)
+        return Committed(labelled, rejected, max(0, now_ms - id_parts(entries[0].id)[0]) / 1000)
+
+    async def tidy(self, silent_ms: int) -> int:
+        """Returns how many entries were lost since any consumer last asked."""
+        return int(await self._scripts.run("tidy", int(self._trim), silent_ms))
+
+    async def backlog(self) -> Backlog:
+        return Backlog(*await self._scripts.run("backlog", 1))
+
+    async def report(self, health: bytes, life_s: int) -> None:
+        """For `vaxlabel status`."""
+        await self._scripts.despite_oom("SET", self._keys.replicas, health, "EX", life_s)
+
+    @asynccontextmanager
+    async def turn(self, for_ms: int) -> AsyncIterator[None]:
+        """Only one task among all consumers has the turn. `hold` extends it; it lapses if this one dies."""
+        claim = ("SET", self._keys.turn, self._name, "NX", "GET", "PX", for_ms)
+        async with self._own_turns:
+            while await self._scripts.despite_oom(*claim) not in (None, self._name):  # noqa: ASYNC110
+                await asyncio.sleep(_TURN_POLL_S)
+            self._has_turn = True
+            try:
+                yield
+            finally:
+                self._has_turn = False
+                with suppress(RedisError):
+                    if await self._redis.get(self._keys.turn) == self._name:
+                        await self._redis.delete(self._keys.turn)
+
+    async def tries(self, entry_id: bytes, place: int) -> int:
+        return int(await self._redis.get(self._keys.tries(entry_id, place)) or 0)
+
+    async def set_tries(self, entry_id: bytes, place: int, tries: int) -> None:
+        key = self._keys.tries(entry_id, place)
+        await (
+            self._scripts.despite_oom("SET", key, tries, "PX", _DAY_MS) if tries else self._redis.delete(key)
+        )

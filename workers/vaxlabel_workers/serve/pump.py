@@ -1,104 +1,159 @@
 """The Consumer's loop: entries in, several batches with the models at once, outcomes committed.
 
-Nothing here gives up on an entry. A batch that fails is left pending, and is reclaimed later.
+Nothing here gives up on an entry. A commit is repeated until Redis takes it, and a batch that the
+models fail on goes to isolation.py.
 """
 
 import asyncio
 import logging
 import time
-from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from redis import RedisError
 
-from vaxlabel_shared.batching import batched
-from vaxlabel_shared.records import Post, ResultData
+from vaxlabel_shared.records import ResultData
 from vaxlabel_shared.streams.entries import Entry, parse_entry
-from vaxlabel_shared.streams.inbox import Inbox, RawEntry
+from vaxlabel_shared.streams.inbox import Delivery, Inbox
+from vaxlabel_workers.serve.isolation import Isolation, Label, label_in_time
 
-Label = Callable[[Sequence[Post]], Awaitable[list[ResultData]]]
-
-_BATCH_POSTS = 256
-_RETRY_S = 1.0
+_TIDY_EVERY_S = 1.0
+# An entry that was abandoned this often may be what kills its Consumers.
+_SUSPECT_DELIVERIES = 3
 
 _log = logging.getLogger("ray.serve")
 
 
-def _size(entry: Entry) -> int:
-    return max(1, len(entry.posts) + len(entry.rejections))
+class Progress(NamedTuple):
+    """What has happened since the last report."""
+
+    labelled: int = 0
+    rejected: int = 0
+    redelivered: int = 0
+    """Entries, as is `lost`."""
+    lost: int = 0
+    latency_s: float | None = None
+    """From the arrival of a batch's oldest entry to its commit."""
 
 
 class Pump:
-    def __init__(self, inbox: Inbox, label: Label, batches_in_flight: int, reclaim_after_s: float):
-        self._inbox, self._label = inbox, label
-        self._window, self._reclaim_after_s = batches_in_flight, reclaim_after_s
+    def __init__(
+        self,
+        inbox: Inbox,
+        label: Label,
+        window: int,
+        reclaim_after_s: float,
+        observe: Callable[[Progress], None] = lambda _: None,
+    ):
+        """`window` is how many batches may be in flight. It may be changed at any time."""
+        self.window = window
+        self._inbox, self._label, self._observe = inbox, label, observe
+        self._reclaim_ms = int(reclaim_after_s * 1000)
+        self._beat_s = min(_TIDY_EVERY_S, reclaim_after_s / 3)
+        self._isolation = Isolation(inbox, label, self._reclaim_ms, self._beat_s)
         self._batches: set[asyncio.Task[None]] = set()
-        self._waiting: deque[RawEntry] = deque()
+        self._troubled: set[asyncio.Task[Any]] = set()
         self._held: set[bytes] = set()
-        self._read_count = 1
         self._next_reclaim = 0.0
         self._stopping = False
 
     def stop(self) -> None:
-        """`run` takes no more entries, and returns once the batches that it has started are committed."""
+        """`run` takes no more entries, and returns once the batches that it has started are committed.
+
+        Those in trouble with the models or Redis are left for another Consumer.
+        """
         self._stopping = True
+        for task in self._troubled:
+            task.cancel()
 
     async def run(self) -> None:
-        holding = asyncio.create_task(self._keep_holding())
+        tending = asyncio.create_task(self._tend())
         try:
             while not self._stopping:
                 try:
-                    await self._inbox.join_group()
-                    while not self._stopping:
-                        await self._start_batch()
+                    await self._start_batch()
                 except RedisError as error:
                     _log.warning("Cannot read from Redis, trying again: %s", error)
-                    await asyncio.sleep(_RETRY_S)
-            await asyncio.gather(*self._batches)
+                    await asyncio.sleep(self._beat_s)
+            await asyncio.gather(*self._batches, return_exceptions=True)
         finally:
-            holding.cancel()
+            for task in (tending, *self._batches):
+                task.cancel()
 
     async def _start_batch(self) -> None:
-        if len(self._batches) >= self._window:
-            await asyncio.wait(self._batches, return_when=asyncio.FIRST_COMPLETED)
-            return
-        if not self._waiting:
-            self._waiting.extend(raw for raw in await self._take() if raw[0] not in self._held)
-            self._held.update(entry_id for entry_id, _ in self._waiting)
-        if batch := next(batched(self._parse_waiting(), _BATCH_POSTS, _BATCH_POSTS, _size), None):
-            # An entry may hold one post or thousands: ask for about a batch's worth, and grow with care.
-            fitting = _BATCH_POSTS * len(batch) // sum(map(_size, batch))
-            self._read_count = max(1, min(fitting, 4 * len(batch)))
+        # New batches would blur the search for a post that kills replicas, and die with it.
+        if self._batches and (len(self._batches) >= self.window or self._troubled):
+            await asyncio.wait(self._batches, timeout=self._beat_s, return_when=asyncio.FIRST_COMPLETED)
+        elif batch := [delivery for delivery in await self._take() if delivery.id not in self._held]:
+            self._held.update(delivery.id for delivery in batch)
             task = asyncio.create_task(self._process(batch))
             self._batches.add(task)
             task.add_done_callback(self._batches.discard)
 
-    def _parse_waiting(self) -> Iterator[Entry]:
-        while self._waiting:
-            yield parse_entry(*self._waiting.popleft())
+    async def _take(self) -> list[Delivery]:
+        if time.monotonic() >= self._next_reclaim:
+            if batch := await self._inbox.reclaim(self._reclaim_ms):
+                self._observe(Progress(redelivered=sum(delivery.id not in self._held for delivery in batch)))
+                return batch
+            self._next_reclaim = time.monotonic() + self._beat_s
+        return await self._inbox.read()
 
-    async def _take(self) -> list[RawEntry]:
-        if time.monotonic() < self._next_reclaim:
-            return await self._inbox.read(self._read_count)
-        entries, more = await self._inbox.reclaim(int(self._reclaim_after_s * 1000), self._read_count)
-        if not more:
-            self._next_reclaim = time.monotonic() + self._reclaim_after_s / 3
-        return entries
-
-    async def _process(self, batch: list[Entry]) -> None:
+    async def _process(self, batch: list[Delivery]) -> None:
+        ids = [delivery.id for delivery in batch]
         try:
-            results = await self._label([post for entry in batch for post in entry.posts])
-            await self._inbox.commit(batch, results)
+            entries = [parse_entry(entry_id, fields) for entry_id, fields, _ in batch]
+            suspect = any(delivery.earlier_deliveries >= _SUSPECT_DELIVERIES for delivery in batch)
+            await self._commit(entries, await self._results(entries, suspect))
+        except asyncio.CancelledError:
+            self._held.difference_update(ids)
+            with suppress(RedisError):
+                await self._inbox.release(ids)
+            raise
         except Exception:
             _log.exception("A batch failed. Its entries stay pending and will be tried again.")
-            await asyncio.sleep(_RETRY_S)
         finally:
-            self._held.difference_update(entry.id for entry in batch)
+            self._held.difference_update(ids)
+            self._troubled.discard(asyncio.current_task())
 
-    async def _keep_holding(self) -> None:
-        while True:
-            await asyncio.sleep(self._reclaim_after_s / 3)
+    async def _results(self, entries: list[Entry], suspect: bool) -> list[ResultData]:
+        if not suspect:
             try:
-                await self._inbox.hold(self._held)
+                posts = [post for entry in entries for post in entry.posts]
+                return await label_in_time(self._label, posts) if posts else []
+            except Exception:
+                _log.exception("The models failed on a batch. It will be tried again in pieces.")
+        self._mark_troubled()
+        return await self._isolation.label(entries, singly=suspect)
+
+    async def _commit(self, entries: list[Entry], results: list[ResultData]) -> None:
+        while True:
+            try:
+                labelled, rejected, latency_s = await self._inbox.commit(entries, results)
+                break
             except RedisError as error:
-                _log.warning("Cannot renew the hold on entries: %s", error)
+                _log.warning("Cannot write results to Redis, trying again: %s", error)
+                self._mark_troubled()
+                await asyncio.sleep(self._beat_s)
+        if labelled or rejected:
+            self._observe(Progress(labelled, rejected, latency_s=latency_s))
+
+    def _mark_troubled(self) -> None:
+        if self._stopping:
+            raise asyncio.CancelledError
+        if task := asyncio.current_task():
+            self._troubled.add(task)
+
+    async def _tend(self) -> None:
+        while True:
+            try:
+                # First, since it restores a deleted group, without which nothing can be held.
+                if lost := await self._inbox.tidy(2 * self._reclaim_ms):
+                    _log.error(
+                        "Something else removed %d entries from the input before their labelling.", lost
+                    )
+                    self._observe(Progress(lost=lost))
+                await self._inbox.hold(self._held, self._reclaim_ms)
+            except RedisError as error:
+                _log.warning("Cannot renew the hold on entries, or trim the input: %s", error)
+            await asyncio.sleep(self._beat_s)
