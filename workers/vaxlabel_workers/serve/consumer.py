@@ -1,13 +1,12 @@
 """The Consumer deployment: runs the pump for as long as its replica lives."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import orjson
 from ray import serve
-from ray.exceptions import RayError
 from redis import RedisError
 
 from vaxlabel_shared.errors import VaxlabelError
@@ -15,17 +14,23 @@ from vaxlabel_shared.settings import load_settings
 from vaxlabel_shared.streams.connection import connect_async
 from vaxlabel_shared.streams.inbox import Inbox
 from vaxlabel_shared.streams.keys import Keys
+from vaxlabel_workers.serve.config import DeployArgs
+from vaxlabel_workers.serve.health import Health, read_health
+from vaxlabel_workers.serve.metrics import Metrics
 from vaxlabel_workers.serve.pump import Pump
 from vaxlabel_workers.serve.remote_pipeline import Handles, label_remotely
+from vaxlabel_workers.serve.scaling import BATCHES_PER_REPLICA
 
 _REPORT_EVERY_S = 2
 _REPORT_LIFE_S = 10
+
+_log = logging.getLogger("ray.serve")
 
 
 class Consumer:
     _pumping: asyncio.Task[None] | None = None
 
-    async def __init__(self, models: Handles, batches_in_flight: int, reclaim_after_s: float):  # type: ignore[misc]
+    async def __init__(self, models: Handles, options: DeployArgs):  # type: ignore[misc]
         settings = load_settings()
         if not settings.redis_url:
             raise VaxlabelError("set VAXLABEL_REDIS_URL on every node before Ray starts")
@@ -33,20 +38,42 @@ class Consumer:
         self._app_name = replica.app_name
         self._redis = connect_async(settings.redis_url.get_secret_value())
         self._keys = Keys(settings.stream_prefix)
-        inbox = Inbox(self._redis, self._keys, replica.replica_id.unique_id)
-        self._pump = Pump(inbox, partial(label_remotely, models), batches_in_flight, reclaim_after_s)
-        self._reporting = asyncio.create_task(self._report_replicas())
+        self._models = [handle.deployment_name for handle in models.values()]
+        self._metrics = Metrics()
+        self._inbox = Inbox(self._redis, self._keys, replica.replica_id.unique_id, trim=options.trim_input)
+        self._pump = Pump(
+            self._inbox,
+            partial(label_remotely, models),
+            BATCHES_PER_REPLICA * options.min_replicas,
+            options.reclaim_after_s,
+            observe=self._metrics.note_progress,
+        )
+        self._reporting = asyncio.create_task(self._keep_reporting())
         self._pumping = asyncio.create_task(self._pump.run())
 
-    async def _report_replicas(self) -> None:
-        """Through Redis, so that `vaxlabel status` needs no access to Ray."""
+    async def _keep_reporting(self) -> None:
         while True:
-            with suppress(RedisError, RayError, KeyError):
-                app = (await asyncio.to_thread(serve.status)).applications[self._app_name]
-                states: dict[str, Any] = {name: each.replica_states for name, each in app.deployments.items()}
-                running = {name: counts.get("RUNNING", 0) for name, counts in states.items()}
-                await self._redis.set(self._keys.replicas, orjson.dumps(running), ex=_REPORT_LIFE_S)
+            try:
+                health = await asyncio.to_thread(read_health, self._app_name)
+                self._follow(health)
+                await self._report(health)
+            except Exception:  # labelling goes on while Serve's controller restarts
+                _log.exception("Cannot report on the replicas.")
             await asyncio.sleep(_REPORT_EVERY_S)
+
+    def _follow(self, health: Health) -> None:
+        self._metrics.note_health(health)
+        if replicas := max(health.replicas.get(model, 0) for model in self._models):
+            self._pump.window = BATCHES_PER_REPLICA * replicas
+
+    async def _report(self, health: Health) -> None:
+        """Through Redis, so that `vaxlabel status` needs no access to Ray."""
+        report = {"replicas": health.replicas, "models": health.models, "problems": health.problems}
+        try:
+            await self._inbox.report(orjson.dumps(report), _REPORT_LIFE_S)
+            self._metrics.note_backlog(await self._inbox.backlog())
+        except RedisError:
+            self._metrics.note_backlog(None)
 
     async def check_health(self) -> None:
         """Serve cannot see a background task die. Redis being down is no reason to restart."""

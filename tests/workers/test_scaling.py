@@ -1,0 +1,228 @@
+"""One GPU cluster, from no worker to two and back, with Ray's logical GPUs. Its steps build on each other."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.processes import BIN, ROOT, eventually, in_background, kill_family, vaxlabel
+from vaxlabel_cluster.local_ray import private_ray_environment
+from vaxlabel_cluster.ports import free_port
+from vaxlabel_shared.streams.keys import GROUP
+from vaxlabel_workers.models.folder import open_model
+from vaxlabel_workers.serve.scaling import BATCHES_PER_REPLICA
+
+PASSWORD = "correct-horse-battery"
+# Long, so that the tiny models and not the Consumer are the slowest part.
+TEXT = "they say that this vaccine was untested, and we think that it is harmful today. " * 8
+ENTRY_POSTS = 256  # one batch
+
+
+class Service:
+    def __init__(self, holder, environment, streams, folder, models):
+        self.holder, self.environment, self.streams, self.folder = holder, environment, streams, folder
+        self.args = models | {"upscale_delay_s": 0, "downscale_delay_s": 1}
+        self.http_port, self.metrics_port = free_port(), free_port()
+        self.sent = 0
+
+    def add_node(self, **options):
+        print(json.dumps(options), file=self.holder.stdin, flush=True)
+        line = next(line for line in self.holder.stdout if line.startswith("address "))
+        self.environment["RAY_ADDRESS"] = line.split()[1]
+
+    def file(self, **args):
+        config = yaml.safe_load((ROOT / "deploy.yaml").read_text())
+        config["http_options"]["port"] = self.http_port
+        config["applications"][0]["args"] |= self.args | args
+        (file := self.folder / "deploy.yaml").write_text(yaml.safe_dump(config))
+        return file
+
+    def start(self, program, *arguments):
+        return in_background(program, *arguments, log=self.folder / f"{program}.log", env=self.environment)
+
+    def report(self):
+        stored = self.streams.redis.get(self.streams.keys.replicas)
+        return json.loads(stored) if stored else {"replicas": {}, "models": [], "problems": []}
+
+    def has_problem(self, words):
+        return any(words in problem for problem in self.report()["problems"])
+
+    def most_replicas(self):
+        return max(self.report()["replicas"].get(name, 0) for name in ("Concern", "Emotion"))
+
+    def in_progress(self):
+        return self.streams.redis.xpending(self.streams.keys.tweets, GROUP)["pending"]
+
+    def finished(self):
+        return self.streams.redis.xlen(self.streams.keys.labels)
+
+    def under_backlog(self, condition):
+        def fed():
+            while self.sent - self.finished() < 3 * BATCHES_PER_REPLICA:
+                posts = [{"id": f"{self.sent}.{place}", "text": TEXT} for place in range(ENTRY_POSTS)]
+                self.streams.redis.xadd(self.streams.keys.tweets, {"batch": json.dumps(posts)})
+                self.sent += 1
+            return condition()
+
+        eventually(fed)
+
+    def results(self, entries):
+        return [result for _, fields in entries for result in json.loads(fields[b"results"])]
+
+    def newest_model(self):
+        newest = self.results(self.streams.redis.xrevrange(self.streams.keys.labels, count=1))
+        return newest and newest[0]["models"]["concern"]
+
+    def scrape(self, token):
+        url, headers = f"http://127.0.0.1:{self.metrics_port}/metrics", {"Authorization": f"Bearer {token}"}
+        with urllib.request.urlopen(urllib.request.Request(url, headers=headers)) as response:
+            return response.read().decode()
+
+    def metric(self, name):
+        lines = self.scrape(self.environment["RAY_AUTH_TOKEN"]).splitlines(keepends=True)
+        families = text_string_to_metric_families("".join(line for line in lines if "ray_vaxlabel_" in line))
+        samples = itertools.chain.from_iterable(family.samples for family in families)
+        values = [sample.value for sample in samples if sample.name == f"ray_vaxlabel_{name}"]
+        return sum(values) if values else None
+
+
+@pytest.fixture
+def service(concern_model, emotion_model, redis_url, streams, tmp_path):
+    streams.redis.execute_command("ACL", "SETUSER", "service", "on", f">{PASSWORD}", "~*", "+@all")
+    models = {
+        "concern_model": str(shutil.copytree(concern_model, tmp_path / "concern")),
+        "emotion_model": str(emotion_model),
+    }
+    # A short path, since Ray's sockets lie beneath it.
+    with private_ray_environment() as private, tempfile.TemporaryDirectory() as ray_folder:
+        environment = os.environ | private
+        environment |= {
+            "VAXLABEL_REDIS_URL": redis_url.replace("//", f"//service:{PASSWORD}@"),
+            "RAY_TMPDIR": ray_folder,
+            "RAY_metrics_report_interval_ms": "1000",
+        }
+        command = [sys.executable, ROOT / "tests/support/logical_cluster.py"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, env=environment, **pipes) as holder:
+            try:
+                yield Service(holder, environment, streams, tmp_path, models)
+            finally:
+                kill_family(holder)
+
+
+def test_a_gpu_cluster_scales_from_no_workers_and_takes_new_models_in_mid_stream(service):
+    head = {"num_cpus": 2, "resources": {"vaxlabel_max_gpus": 2}, "include_dashboard": False}
+    service.add_node(metrics_export_port=service.metrics_port, **head)
+    serve_run_names_a_misspelt_key(service)
+    models_wait_for_a_gpu_although_the_head_has_cores(service)
+    a_backlog_asks_for_another_node_and_widens_the_window(service)
+    new_thresholds_at_the_same_path_roll_out(service)
+    a_refused_deploy_leaves_the_service_running(service)
+    a_changed_file_rolls_out(service)
+    every_post_has_one_result_and_idle_replicas_go(service)
+    no_log_holds_the_password(service)
+
+
+def serve_run_names_a_misspelt_key(service):
+    file = service.file()
+    file.write_text(file.read_text().replace("route_prefix", "route_prefx"))
+    with service.start("serve", "run", file) as serve:
+        log = service.folder / "serve.log"
+        eventually(lambda: "applications.0.route_prefx: no such setting" in log.read_text(), serve)
+
+
+def models_wait_for_a_gpu_although_the_head_has_cores(service):
+    with service.start("vaxlabel", "deploy", service.file()) as deploy:
+        eventually(lambda: service.has_problem("Concern has 0 of 1 replicas running"), deploy)
+        assert service.has_problem("waits for a node with a free GPU")
+        eventually(lambda: "{'GPU': 0.5}: 2+ pending" in autoscaler_status(service), deploy)
+        service.add_node(num_cpus=2, num_gpus=1)
+        assert deploy.wait() == 0
+    eventually(lambda: service.has_problem("Concern was given a GPU but runs on the CPU"))
+    assert all("on OpenVINO" in model for model in service.report()["models"])
+
+
+def autoscaler_status(service):
+    return subprocess.run(
+        [BIN / "ray", "status"], env=service.environment, capture_output=True, text=True
+    ).stdout
+
+
+def a_backlog_asks_for_another_node_and_widens_the_window(service):
+    service.streams.redis.xadd(service.streams.keys.tweets, {"id": "no text"})
+    service.under_backlog(lambda: service.has_problem("has 1 of 2 replicas running"))
+    service.add_node(num_cpus=2, num_gpus=1)
+    service.under_backlog(lambda: service.most_replicas() == 2)
+    service.under_backlog(lambda: service.in_progress() >= 2 * BATCHES_PER_REPLICA)
+    for name in ("backlog_entries", "backlog_posts", "backlog_age_seconds", "labelled_posts_total"):
+        service.under_backlog(lambda name=name: service.metric(name))
+    assert service.metric("latency_seconds_count") > 0
+    assert service.metric("rejected_posts_total") == 1
+    assert service.metric("redelivered_entries_total") == 0
+    with pytest.raises(urllib.error.HTTPError, match=r"40[13]"):
+        service.scrape("not the token")
+
+
+def with_gate_threshold(folder, threshold):
+    spec = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(spec | {"gate_threshold": threshold}))
+    return open_model(folder, "concern").identity
+
+
+def new_thresholds_at_the_same_path_roll_out(service):
+    folder = service.folder / "concern"
+    assert service.newest_model() == open_model(folder, "concern").identity
+    service.gate_shut = with_gate_threshold(folder, 1)
+    service.under_backlog(lambda: service.newest_model() == service.gate_shut)
+
+
+def a_refused_deploy_leaves_the_service_running(service):
+    done = vaxlabel(
+        "deploy", service.file(concern_model=str(service.folder)), env=service.environment, expect=2
+    )
+    assert "is not a model" in done.stderr
+    before = service.finished()
+    service.under_backlog(
+        lambda: service.has_problem("last deploy was refused") and service.finished() > before
+    )
+    assert service.report()["replicas"]["Concern"]
+
+
+def a_changed_file_rolls_out(service):
+    folder = shutil.copytree(service.folder / "concern", service.folder / "next")
+    gate_open = with_gate_threshold(folder, 0)
+    with service.start("vaxlabel", "deploy", service.file(concern_model=str(folder))) as deploy:
+        service.under_backlog(lambda: deploy.poll() is not None)
+        assert deploy.returncode == 0
+    service.under_backlog(lambda: service.newest_model() == gate_open)
+
+
+def every_post_has_one_result_and_idle_replicas_go(service):
+    eventually(lambda: service.finished() >= service.sent and not service.in_progress())
+    results = service.results(service.streams.redis.xrange(service.streams.keys.labels))
+    assert len(results) == len({result["id"] for result in results}) == service.sent * ENTRY_POSTS
+    assert service.streams.redis.xlen(service.streams.keys.rejected) == 1
+    outcomes = {(result["models"]["concern"], result["stance"] == "anti") for result in results}
+    assert len(outcomes) == 3
+    assert all(is_anti == (model != service.gate_shut) for model, is_anti in outcomes)
+    eventually(lambda: service.most_replicas() == 1)
+
+
+def no_log_holds_the_password(service):
+    logs = [
+        file for file in Path(service.environment["RAY_TMPDIR"]).glob("ray/*/logs/**/*") if file.is_file()
+    ]
+    assert any("Consumer" in file.name for file in logs)
+    assert not [
+        file for file in [*logs, *service.folder.glob("*.log")] if PASSWORD.encode() in file.read_bytes()
+    ]
