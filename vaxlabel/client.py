@@ -1,15 +1,22 @@
 """Talks to a running service through its Redis."""
 
+import logging
+from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
-from vaxlabel.inputs import PostLike, as_posts
+from vaxlabel.inputs import Frame, PostLike, is_frame, posts_of
 from vaxlabel_cluster.stack_address import find_redis_url
-from vaxlabel_shared.records import Result
+from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.records import Post, Result, ResultData
 from vaxlabel_shared.settings import load_settings
 from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.connection import connect
 from vaxlabel_shared.streams.keys import Keys
+from vaxlabel_shared.streams.sending import Sent
+
+_log = logging.getLogger(__name__)
 
 
 def open_streams(redis_url: str | None = None) -> Streams:
@@ -22,9 +29,31 @@ class Client:
     def __init__(self, redis_url: str | None = None):
         self._streams = open_streams(redis_url)
         self._unconfirmed: list[bytes] = []
+        self._unfollowed: dict[bytes, Sent] = {}
+        # Kept here, so that a caller who leaves `follow` early loses nothing.
+        self._finished: deque[ResultData] = deque()
+        self._refusals: list[str] = []
 
-    def push(self, posts: PostLike | Iterable[PostLike]) -> None:
-        self._unconfirmed += [entry_id for entry_id, _ in self._streams.push(as_posts(posts))]
+    def push(self, posts: PostLike | Iterable[PostLike] | Frame, *, text_column: str | None = None) -> int:
+        """Sends whatever `Labeler.label` takes, and says how many posts that was."""
+        given: Any = posts
+        if not is_frame(given, text_column):
+            with posts_of(given) as checked:
+                return self._send(checked)
+        from vaxlabel.frames import as_json, frame_posts
+
+        rows = frame_posts(given, text_column, as_json)
+        if blank := rows.count(None):
+            _log.warning("Rows that have no text were left out: %s", f"{blank:,}")
+        return self._send(filter(None, rows))
+
+    def _send(self, posts: Iterable[Post]) -> int:
+        count = 0
+        for sent in self._streams.push(posts):
+            self._unconfirmed.append(sent.entry_id)
+            self._unfollowed[sent.entry_id] = sent
+            count += sent.posts
+        return count
 
     def wait(self, timeout_s: float | None = None) -> None:
         """Until all that this client pushed is labelled. TimeoutError if an entry takes longer than given."""
@@ -32,9 +61,38 @@ class Client:
             self._streams.wait_for_outcome(entry_id, timeout_s)
         self._unconfirmed.clear()
 
-    def results(self) -> Iterator[Result]:
-        """Every result now in the stream, whoever pushed its post."""
-        return (Result(**data) for batch in self._streams.results() for data in batch)
+    def follow(self, timeout_s: float | None = None) -> Iterator[Result]:
+        """The results of what this client pushed, each once, as they are finished.
+
+        TimeoutError after `timeout_s` without one. Calling again carries on from there.
+        """
+        outcomes = self._streams.outcomes(list(self._unfollowed.values()), timeout_s)
+        while True:
+            while self._finished:
+                yield Result(**self._finished.popleft())
+            if not (outcome := next(outcomes, None)):
+                break
+            if self._unfollowed.pop(outcome.source, None):
+                self._finished += outcome.results
+                self._refusals += (rejection["reason"] for rejection in outcome.rejections)
+        reasons, self._refusals = self._refusals, []
+        if reasons:
+            raise VaxlabelError(
+                f"the service refused {len(reasons):,} of the posts; see `vaxlabel export --rejected`. "
+                f"The first: {reasons[0]}"
+            )
+
+    def watch(self, timeout_s: float | None = None) -> Iterator[Result]:
+        """Everyone's results from now on, as they are finished. Ends after `timeout_s` without one."""
+        outcomes = self._streams.follow(timeout_s=timeout_s)
+        return (Result(**data) for outcome in outcomes for data in outcome.results)
+
+    def results(self, archive: str | Path | None = None, partial: bool = False) -> Iterator[Result]:
+        """Everyone's results so far, from the archive and the stream, as `vaxlabel export` gives them."""
+        from vaxlabel_shared.archive.history import History
+
+        history = History(self._streams, Path(archive) if archive else None, partial)
+        return (Result(**data) for batch in history.new_results() for data in batch)
 
     def __enter__(self) -> Self:
         return self

@@ -12,6 +12,7 @@ from openpyxl.utils.escape import unescape
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats import parquet_results, xlsx_results
 from vaxlabel_shared.formats.parquet_results import read_parquet, write_parquet
+from vaxlabel_shared.formats.posts import read_posts
 from vaxlabel_shared.formats.results import Format, format_of, write_results
 from vaxlabel_shared.records import Result
 
@@ -166,3 +167,25 @@ def test_a_run_that_stops_midway_leaves_no_file(tmp_path, as_format):
 def test_an_unknown_extension_is_refused(tmp_path):
     with pytest.raises(VaxlabelError, match=r"\.xlsx or \.parquet"):
         format_of(tmp_path / "a.xls")
+
+
+@given(st.text("=+-@'\"\t\r\n,; aあ", min_size=1).filter(str.strip))
+def test_text_stays_text_in_a_csv_file_and_reads_back_whole(tmp_path_factory, text):
+    path = written(
+        tmp_path_factory.getbasetemp() / "text.csv", [PRO | {"text": text, "meta": {"note": text}}]
+    )
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in csv.reader(file) for cell in row)
+    [again] = read_posts([path], lambda _, row: pytest.fail(str(row)))
+    assert (again.text, again.meta["note"]) == (text, text)
+
+
+def test_an_interrupted_run_leaves_the_old_file(tmp_path):
+    def interrupted():
+        yield [ANTI]
+        raise KeyboardInterrupt
+
+    (tmp_path / "out").write_text("earlier results")
+    with pytest.raises(KeyboardInterrupt):
+        write_results(interrupted(), tmp_path / "out", Format.JSONL)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier results"]
