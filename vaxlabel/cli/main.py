@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from vaxlabel.cli import evaluate, export, label, streams, train, up
+from vaxlabel.cli import dashboard, deploy, evaluate, export, label, report, streams, train, up
 
 app = typer.Typer(
     help="Label posts about vaccines with stance, concerns and emotions.",
@@ -21,6 +21,10 @@ for command in (
     streams.push,
     export.export,
     streams.status,
+    streams.requeue,
+    deploy.deploy,
+    report.report,
+    dashboard.dashboard,
     train.train,
     evaluate.evaluate,
 ):
@@ -53,7 +57,7 @@ class _Notices(logging.Handler):
 
 
 def _log_to_standard_error() -> None:
-    for package in ("vaxlabel_cluster", "vaxlabel_workers"):
+    for package in ("vaxlabel_cluster", "vaxlabel_workers", "vaxlabel_shared"):
         logger = logging.getLogger(package)
         logger.setLevel(logging.INFO)
         logger.addHandler(_Notices())
