@@ -13,12 +13,14 @@ from functools import lru_cache
 import emoji
 
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
+# These start with a plain character or set and look behind from there, which `re` scans for far faster.
 _LINK = re.compile(
-    r"(?:https?://|(?<![a-z0-9])www\.(?=[a-z0-9])|pic\.twitter\.com/)[!-~]*|<url>", re.IGNORECASE
+    r"[hHwWpP<](?=[tTwWuU]|(?i:i))"
+    r"(?i:(?:(?<=h)ttps?://|(?<=w)(?<![a-z0-9]w)ww\.(?=[a-z0-9])|(?<=p)ic\.twitter\.com/)[!-~]*|(?<=<)url>)"
 )
 # Bluesky and Mastodon handles end in a domain; "@CDCgov.Vaccines work" does not.
 _DOMAIN = r"(?:(?:[.-][a-z0-9]+){0,5}\.(?:social|com|org|net|app|io|dev|online|gov|edu|uk|jp)\b)"
-_MENTION = re.compile(rf"(?:^RT )?(?<![A-Za-z0-9])@(?!\d+\b)\w+(?:@\w[\w-]*)?{_DOMAIN}?:?|<user>", re.ASCII)
+_MENTION = re.compile(rf"@(?<![A-Za-z0-9]@)(?!\d+\b)\w+(?:@\w[\w-]*)?{_DOMAIN}?:?", re.ASCII)
 _HASHTAG = re.compile(r"#(\w+)")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|_")
 # The emoji library walks a string in Python, so it only gets the runs that could hold one.
@@ -26,7 +28,8 @@ _EMOJI_RUN = re.compile(
     "(?:[#*0-9]\ufe0f?\u20e3|[\xa9\xae\u200d\u203c-\u2bff\u3030\u303d\u3297\u3299\ufe0f"
     "\U0001f000-\U0001faff\U000e0020-\U000e007f]){1,200}"
 )
-_PIECE = re.compile(r".{1,500}\S{0,100}", re.DOTALL)
+_PIECE_CHARACTERS = 500
+_PIECE = re.compile(rf".{{1,{_PIECE_CHARACTERS}}}\S{{0,100}}", re.DOTALL)
 _SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0f\ufeff]")
 _PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
@@ -52,16 +55,26 @@ def strip_markup(text: str) -> str:
     """Decode HTML entities, and drop links and mentions."""
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
-    return _MENTION.sub(" ", _LINK.sub(" ", text))
+    text = _LINK.sub(" ", text)
+    if text.startswith("RT @") and _MENTION.match(text, len("RT ")):
+        text = text.removeprefix("RT ")
+    return _MENTION.sub(" ", text).replace("<user>", " ")
 
 
 def normalise(text: str) -> str:
     """NFKC, piece by piece, since it takes quadratic time over a long run of combining marks."""
+    if len(text) <= _PIECE_CHARACTERS:
+        return unicodedata.normalize("NFKC", text)
     return _PIECE.sub(lambda piece: unicodedata.normalize("NFKC", piece[0]), text)
 
 
+@lru_cache(maxsize=4096)
+def _hashtag_words(tag: str) -> str:
+    return f" {_WORD_BREAK.sub(' ', tag)}"
+
+
 def split_hashtags(text: str) -> str:
-    return _HASHTAG.sub(lambda tag: f" {_WORD_BREAK.sub(' ', tag[1])}", text)
+    return _HASHTAG.sub(lambda tag: _hashtag_words(tag[1]), text) if "#" in text else text
 
 
 def _plain_words(text: str) -> str:
