@@ -14,7 +14,7 @@ from vaxlabel_shared.errors import VaxlabelError
 
 VAXLABEL = Path(sys.executable).with_name("vaxlabel")
 
-_READY = re.compile(r"Ready\. Redis: (\S+) +HTTP: (\S+) +Metrics: (\S+)")
+_READY = re.compile(r"Ready\. Redis: (\S+) +HTTP: (\S+)")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,6 @@ class BackgroundStack:
     process: "subprocess.Popen[str]"
     redis_url: str
     label_url: str
-    metrics_url: str
     environment: dict[str, str]
     """The variables under which other commands find this stack, and no other."""
 
@@ -45,7 +44,7 @@ def background_stack(
         try:
             if not (ready := next(filter(None, map(_READY.match, process.stdout or ())), None)):
                 raise VaxlabelError("the service did not start")
-            yield BackgroundStack(process, ready[1], ready[2], ready[3], environment)
+            yield BackgroundStack(process, ready[1], ready[2], environment)
         finally:
             process.terminate()
             process.wait()

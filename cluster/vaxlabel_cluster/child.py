@@ -24,7 +24,7 @@ class Child:
         self._command, self._log = command, log
         self._stopping = Event()
         self._supervisor: Thread | None = None
-        self._process = self._start()
+        self.process = self._start()
 
     def _start(self) -> "subprocess.Popen[bytes]":
         # In a session of its own, so that Ctrl-C reaches only us, and we choose the order of stopping.
@@ -37,7 +37,7 @@ class Child:
         )
 
     def is_running(self) -> bool:
-        return self._process.poll() is None
+        return self.process.poll() is None
 
     def keep_running(self, name: str) -> None:
         self._supervisor = Thread(target=self._supervise, args=(name,), daemon=True)
@@ -49,9 +49,9 @@ class Child:
             if self.is_running():
                 pause_s = _FIRST_PAUSE_S
                 continue
-            _log.warning(f"{name} ended with status {self._process.returncode}. Starting it again.")
-            self._process.communicate()
-            self._process, pause_s = self._start(), min(2 * pause_s, _LONGEST_PAUSE_S)
+            _log.warning(f"{name} ended with status {self.process.returncode}. Starting it again.")
+            self.process.communicate()
+            self.process, pause_s = self._start(), min(2 * pause_s, _LONGEST_PAUSE_S)
 
     def __enter__(self) -> Self:
         return self
@@ -60,4 +60,4 @@ class Child:
         self._stopping.set()
         if self._supervisor:
             self._supervisor.join()
-        self._process.communicate()
+        self.process.communicate()

@@ -36,7 +36,6 @@ class Ports(NamedTuple):
 class Stack:
     redis_url: str
     http_url: str
-    metrics_url: str
 
     def watch(self) -> None:
         """Says when trouble starts and ends. Returns only by an exception: a signal's, or Ray's death."""
@@ -83,7 +82,8 @@ def local_stack(options: LabelOptions, folder: Path, ports: Ports, archive: Path
     http_port, metrics_port = free_port(ports.http, "--http-port"), free_port(ports.metrics, "--metrics-port")
     for task in options.tasks:
         for model in options.models_by_language(task).values():
-            model.base_folder()  # a wrong name fails now, and a download shows its progress here
+            for network in model.networks:
+                network.base_folder()  # a wrong name fails now, and a download shows its progress here
     with ExitStack() as running:
         if given := load_settings().redis_url:
             redis_url = given.get_secret_value()
@@ -98,9 +98,7 @@ def local_stack(options: LabelOptions, folder: Path, ports: Ports, archive: Path
         _log.info("Starting Ray and the models. The first start also converts them, which can take minutes.")
         running.enter_context(local_ray(metrics_port))
         running.enter_context(_serving(options, http_port))
-        stack = Stack(
-            redis_url, f"http://{LOOPBACK}:{http_port}", f"http://{LOOPBACK}:{metrics_port}/metrics"
-        )
+        stack = Stack(redis_url, f"http://{LOOPBACK}:{http_port}")
         running.enter_context(announced(redis_url, stack.http_url))
         yield stack
 

@@ -1,4 +1,4 @@
-"""`vaxlabel up` and `serve run deploy.yaml`, with real Redis and real Ray Serve."""
+"""`vaxlabel up`, with real Redis and real Ray Serve. test_chaos.py has the faults."""
 
 import json
 import os
@@ -7,69 +7,72 @@ import re
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
-from types import SimpleNamespace
 
 import psutil
+import pyarrow.parquet as pq
 import pytest
-import yaml
 
-from tests.support import tiny
-from tests.support.processes import (
-    ROOT,
-    eventually,
-    family_of,
-    in_background,
-    json_lines,
-    survivors,
-    vaxlabel,
-)
+from tests.support.examples import run_examples
+from tests.support.processes import eventually, family_of, json_lines, survivors, vaxlabel
 from vaxlabel import Client
-from vaxlabel_cluster.local_ray import private_ray_environment
-from vaxlabel_cluster.ports import free_port
+from vaxlabel_cluster.background_stack import background_stack
+from vaxlabel_cluster.local_redis import local_redis
+from vaxlabel_cluster.stack_address import find_http_url
 from vaxlabel_shared.streams.connection import connect
 
-ANY_PORTS = ("--redis-port", 0, "--http-port", 0)
+WORDS = ["they", "say", "the", "vaccine", "is", "untested", "harmful", "greedy", "available", "wonderful"]
 
 
-@contextmanager
-def up(folder, *options):
-    log = folder / "up.log"
-    with in_background("vaxlabel", "up", "--dir", folder / "data", *ANY_PORTS, *options, log=log) as process:
-        ready = eventually(
-            lambda: re.search(r"^Ready.*Redis: (\S+) +HTTP: (\S+)", log.read_text(), re.M), process
-        )
-        yield SimpleNamespace(process=process, redis_url=ready[1], label_url=ready[2])
-
-
-def posts_file(folder, count):
+def posts(count):
     rng = random.Random(count)
-    words = [*tiny.CONCERN_WORDS.values(), *tiny.STANCE_WORDS.values()]
-    rows = [{"id": number, "text": tiny.sentence(rng.choice(words), rng)} for number in range(count)]
-    return tiny.write_table(folder / "posts.csv", [*rows, {"id": "ja", "text": "ワクチンがこわいです"}])
+    return [{"id": str(number), "text": " ".join(rng.choices(WORDS, k=12))} for number in range(count)]
 
 
-def post(url, body):
+def request(url, body=None, **headers):
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body) as reply:
+        with opener.open(urllib.request.Request(url, body and json.dumps(body).encode(), headers)) as reply:
             return reply.status, json.load(reply)
     except urllib.error.HTTPError as error:
         with error:
             return error.code, json.load(error)
 
 
+def archived_ids(folder):
+    files = (folder / "data" / "archive").glob("*.parquet")
+    return [each for file in files for each in pq.ParquetFile(file).read(["id"])["id"].to_pylist()]
+
+
 class TestRunningStack:
     @pytest.fixture(scope="class")
     @classmethod
-    def stack(cls, tiny_models, tmp_path_factory):
-        with up(tmp_path_factory.mktemp("stack"), *tiny_models) as running:
+    def folder(cls, tmp_path_factory):
+        return tmp_path_factory.mktemp("stack")
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def stack(cls, tiny_models, folder):
+        with (
+            (folder / "up.log").open("w") as log,
+            background_stack(folder, *tiny_models, stderr=log) as running,
+            pytest.MonkeyPatch.context() as patch,
+        ):
+            for name, value in running.environment.items():
+                patch.setenv(name, value)
             yield running
+            family = family_of(running.process)
+            os.killpg(running.process.pid, signal.SIGINT)  # as Ctrl-C does
+            assert (running.process.wait(120), survivors(family)) == (0, [])
 
     def test_pushed_posts_come_out_once_and_agree_with_label(self, stack, tiny_models, tmp_path):
-        file = posts_file(tmp_path, 700)
+        file, sent = tmp_path / "posts.jsonl", [*posts(700), {"id": "ja", "text": "ワクチンがこわいです"}]
+        file.write_text("\n".join(map(json.dumps, sent)))
         before = len(json_lines(vaxlabel("export").stdout))
         vaxlabel("push", "--wait", file)
         streamed = json_lines(vaxlabel("export").stdout)[before:]
@@ -88,17 +91,24 @@ class TestRunningStack:
             "index": 1,
             "reason": "text: is empty",
             "input": json.dumps(batch[1]),
+            "form": "batch",
         }
         with Client() as client:
             assert [each.concerns for each in client.results() if each.id == "good"] == [["rushed"]]
 
     def test_http_labels_one_post_or_many(self, stack):
-        one = {"id": 7, "text": "we think that this vaccine is harmful"}
-        status, result = post(stack.label_url, json.dumps(one).encode())
+        url, one = stack.label_url, {"id": 7, "text": "we think that this vaccine is harmful"}
+        status, result = request(url, one)
         assert (status, result["id"], result["concerns"]) == (200, "7", ["side-effect"])
-        assert post(stack.label_url, json.dumps([one, one]).encode()) == (200, [result, result])
-        assert post(stack.label_url, b'[{"text": "a"}, {}]') == (422, {"detail": "post 1: text: is missing"})
-        assert post(stack.label_url, None)[0] == 405
+        assert request(url, [one, one]) == (200, [result, result])
+        assert request(url, one, Origin="https://page.example")[0] == 403
+        assert request(f"{find_http_url()}/health") == (200, {"status": "ok"})
+        with ThreadPoolExecutor(20) as threads:
+            replies = threads.map(lambda post: request(url, post)[1], posts(20))
+            assert [reply["id"] for reply in replies] == [post["id"] for post in posts(20)]
+
+    def test_the_manuals_client_example_runs(self, stack):
+        run_examples("docs/python.md", using="Client")
 
     def test_status_shows_counts_and_replicas(self, stack):
         def status():
@@ -125,31 +135,58 @@ class TestRunningStack:
         assert len(listeners) > 4
         assert [(name, host) for name, host in listeners if not is_loopback(host)] == []
 
-
-def test_stopping_under_load_leaves_no_process_and_a_restart_finishes_the_work(tiny_models, tmp_path):
-    with up(tmp_path, *tiny_models) as stack:
-        family = family_of(stack.process)
-        vaxlabel("push", posts_file(tmp_path, 20_000))
-        stack.process.send_signal(signal.SIGTERM)
-        assert stack.process.wait(120) == 0
-        assert survivors(family) == []
-    assert "no stack is running" in vaxlabel("status", expect=2).stderr
-    with up(tmp_path, *tiny_models) as stack:
-        family = family_of(stack.process)
+    def test_a_killed_archiver_is_started_again(self, stack, folder):
+        family = survivors(family_of(stack.process))
+        [archiver] = (each for each in family if "--follow" in each.cmdline() and each.cmdline()[0] != "sh")
+        archiver.kill()
         with Client() as client:
-            eventually(lambda: json.loads(vaxlabel("status", "--json").stdout)["labelled_posts"] >= 20_001)
-            assert sorted(each.id for each in client.results()) == sorted([*map(str, range(20_000)), "ja"])
-        os.killpg(stack.process.pid, signal.SIGINT)  # as Ctrl-C does
-        assert stack.process.wait(120) == 0
-        assert survivors(family) == []
+            client.push({"id": "after the kill", "text": "the vaccine is available today"})
+        eventually(lambda: "after the kill" in archived_ids(folder), stack.process)
+        assert "The archiver ended" in (folder / "up.log").read_text()
+
+    def test_says_when_trouble_starts_and_ends(self, stack, folder):
+        with connect(stack.redis_url) as redis:
+            redis.config_set("requirepass", "changed")
+            eventually(lambda: "Nothing is being labelled" in (folder / "up.log").read_text(), stack.process)
+            redis.shutdown()  # and comes back without the password
+        story = "Nothing is being labelled.*Redis ended.*All is well again"
+        eventually(lambda: re.search(story, (folder / "up.log").read_text(), re.S), stack.process)
+
+
+def test_stopping_under_load_finishes_and_archives_what_is_in_hand(tiny_models, tmp_path):
+    with background_stack(tmp_path, *tiny_models) as stack, Client(stack.redis_url) as client:
+        family = family_of(stack.process)
+        client.push(posts(20_000))
+        stack.process.terminate()
+        assert (stack.process.wait(120), survivors(family)) == (0, [])
+    assert "no stack is running" in vaxlabel("status", expect=2, env=os.environ | stack.environment).stderr
+    with local_redis(tmp_path / "data", 0) as url, connect(url) as redis:
+        [group] = redis.xinfo_groups("vaxlabel:tweets")
+        entries = redis.xrange("vaxlabel:tweets", b"(" + group["last-delivered-id"])
+    waiting = [post["id"] for _, fields in entries for post in json.loads(fields[b"batch"])]
+    assert group["pending"] == 0
+    assert sorted(archived_ids(tmp_path) + waiting, key=int) == [post["id"] for post in posts(20_000)]
+
+
+def test_redis_does_not_outlive_a_killed_parent(tmp_path):
+    program = (
+        "import sys, pathlib; from vaxlabel_cluster.local_redis import local_redis\n"
+        "with local_redis(pathlib.Path(sys.argv[1]), 0) as url: input(url + '\\n')"
+    )
+    command = [sys.executable, "-c", program, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as parent:
+        assert parent.stdout.readline().startswith("redis://")
+        family = family_of(parent)
+        parent.kill()
+    eventually(lambda: not survivors(family))
 
 
 def test_up_names_the_cause_when_a_deployment_fails(concern_model, tmp_path):
     broken = shutil.copytree(concern_model, tmp_path / "broken")
     (broken / "heads.safetensors").write_bytes(b"cut short")
-    options = ("--dir", tmp_path / "data", *ANY_PORTS, "--only", "concern", "--concern-model", broken)
-    done = vaxlabel("up", *options, expect=2)
-    assert re.search("did not come up. Concern: .*broken", done.stderr)
+    options = ("--redis-port", 0, "--http-port", 0, "--only", "concern", "--concern-model", broken)
+    done = vaxlabel("up", "--dir", tmp_path / "data", *options, "--no-archive", expect=2)
+    assert re.search("Concern did not come up: .*broken", done.stderr)
     assert "Ready" not in done.stdout
 
 
@@ -157,23 +194,3 @@ def test_up_refuses_a_port_that_is_taken(tiny_models, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ports = ("--http-port", 0, "--redis-port", taken.getsockname()[1])
         assert "--redis-port" in vaxlabel("up", "--dir", tmp_path, *ports, *tiny_models, expect=2).stderr
-
-
-def test_serve_run_labels_a_plain_entry(concern_model, emotion_model, redis_url, streams, tmp_path):
-    config = yaml.safe_load((ROOT / "deploy.yaml").read_text())
-    assert config["http_options"]["host"] == "127.0.0.1"
-    config["http_options"]["port"] = free_port()
-    config["applications"][0]["args"] |= {
-        "concern_model": str(concern_model),
-        "emotion_model": str(emotion_model),
-    }
-    (tmp_path / "deploy.yaml").write_text(yaml.safe_dump(config))
-    streams.redis.xadd("vaxlabel:tweets", {"id": "1", "text": "they say that this vaccine was untested"})
-    with private_ray_environment() as private:
-        environment = os.environ | private | {"VAXLABEL_REDIS_URL": redis_url, "RAY_ADDRESS": "local"}
-        with in_background(
-            "serve", "run", tmp_path / "deploy.yaml", log=tmp_path / "log", env=environment
-        ) as serve:
-            [[result]] = eventually(lambda: list(streams.results()), serve)
-    assert (result["id"], result["stance"], result["concerns"]) == ("1", "anti", ["rushed"])
-    assert set(result["emotions"]) == {"writer", "reader"}

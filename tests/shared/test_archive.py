@@ -217,7 +217,7 @@ def test_a_flood_of_rejections_moves_to_files_once(streams, folder, monkeypatch)
     snapshot = streams.redis.dump(REJECTED)
     archive(streams, folder)
     streams.redis.restore(REJECTED, 0, snapshot, replace=True)  # as if killed before the trims
-    streams.redis.delete("vaxlabel:archives")
+    streams.redis.delete(streams.keys.archives)
     archive(streams, folder)
     assert streams.redis.xlen(REJECTED) == 15
     assert [row for batch in rejections.read_rejections(streams, [folder]) for row in batch] == rows
@@ -225,7 +225,7 @@ def test_a_flood_of_rejections_moves_to_files_once(streams, folder, monkeypatch)
     assert rejections.missing_rejections(streams, []).startswith("30 older rejections")
 
 
-def test_a_standby_takes_over_from_an_archiver_that_fails_to_save_and_is_killed(streams, redis_url, label, tmp_path):
+def test_a_standby_takes_over_after_a_failed_save_and_a_kill(streams, redis_url, label, tmp_path):
     folder, environment = tmp_path / "archive", os.environ | {"VAXLABEL_REDIS_URL": redis_url}
     numbers = count()
 

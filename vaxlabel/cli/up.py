@@ -21,7 +21,9 @@ def up(
     ] = None,
     redis_port: Port = 6380,
     http_port: Port = 8000,
-    metrics_port: Port = 0,
+    metrics_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For Prometheus. Set RAY_AUTH_TOKEN, and scrape with that.")
+    ] = 0,
     archive: Annotated[
         Path | None, typer.Option(file_okay=False, help="Where results are archived. Default: inside --dir.")
     ] = None,
@@ -49,7 +51,7 @@ def up(
     with suppress(KeyboardInterrupt), local_stack(options, folder, ports, archive) as stack:
         print(
             f"Ready. Redis: {without_credentials(stack.redis_url)}  HTTP: {stack.http_url}/label  "
-            f"Metrics: {stack.metrics_url}  Archive: {archive or 'none'}",
+            f"Archive: {archive or 'none'}",
             flush=True,
         )
         stack.watch()

@@ -11,7 +11,7 @@ import orjson
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats.table import RECEIVED_AT
 from vaxlabel_shared.records import ResultData
-from vaxlabel_shared.streams.client import id_parts
+from vaxlabel_shared.streams.entries import Fields, id_parts
 
 START = "0-0"
 
@@ -20,7 +20,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _ENTRY_ID = re.compile(rb"\d{1,19}-\d+")
 _CLOCK_ID = re.compile(r"\d{13}-\d+")
 
-RawEntry = tuple[bytes, dict[bytes, bytes]]
+RawEntry = tuple[bytes, Fields]
 
 
 def order(entry_id: str) -> tuple[int, int]:

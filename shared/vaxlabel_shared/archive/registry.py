@@ -7,11 +7,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from vaxlabel_shared.streams.client import Streams
+from vaxlabel_shared.streams.scripts import Scripts
 
 Count = Literal["trimmed_labels", "trimmed_rejected"]
 
 _TRIM = Path(__file__).with_name("trim.lua").read_text()
-_SET_EVEN_IF_FULL = "#!lua flags=allow-oom\nreturn redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])"
 _FIELD = "archive:"
 _SILENT_AFTER_S = 120
 _UNARCHIVED_BYTES = 200_000_000
@@ -33,10 +33,6 @@ class Registration(BaseModel):
         return self.host == socket.gethostname() and self.folder.is_dir()
 
 
-def _key(streams: Streams) -> str:
-    return streams.keys.labels.removesuffix("labels") + "archives"
-
-
 def now_s(streams: Streams) -> int:
     return int(streams.redis.time()[0])
 
@@ -49,11 +45,12 @@ def register(streams: Streams, folder: Path, entry_id: str, problems: list[str])
         seen_at_s=now_s(streams),
         problems=problems,
     )
-    streams.redis.eval(_SET_EVEN_IF_FULL, 1, _key(streams), _FIELD + own.place, own.model_dump_json())
+    scripts = Scripts(streams.redis, streams.keys)
+    scripts.despite_oom("HSET", streams.keys.archives, _FIELD + own.place, own.model_dump_json())
 
 
 def registrations(streams: Streams) -> list[Registration]:
-    fields = streams.redis.hgetall(_key(streams))
+    fields = streams.redis.hgetall(streams.keys.archives)
     return [
         Registration.model_validate_json(value)
         for name, value in sorted(fields.items())
@@ -72,11 +69,11 @@ def group_floors(redis: Any, key: str) -> dict[str, str]:
 
 
 def trim(streams: Streams, key: str, oldest_kept: str, archived_id: str, count: Count) -> None:
-    streams.redis.register_script(_TRIM)([key, _key(streams)], [oldest_kept, archived_id, count])
+    streams.redis.register_script(_TRIM)([key, streams.keys.archives], [oldest_kept, archived_id, count])
 
 
 def trimmed(streams: Streams, count: Count) -> int:
-    return int(streams.redis.hget(_key(streams), count) or 0)
+    return int(streams.redis.hget(streams.keys.archives, count) or 0)
 
 
 def stream_bytes(redis: Any, key: str) -> int:

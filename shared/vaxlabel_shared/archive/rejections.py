@@ -10,6 +10,7 @@ from vaxlabel_shared.archive import registry
 from vaxlabel_shared.archive.pages import START, Position, RawEntry, newest_id, order, read_page
 from vaxlabel_shared.files import staged
 from vaxlabel_shared.streams.client import Streams
+from vaxlabel_shared.streams.entries import read_rejection
 
 MOST_ENTRIES = 100_000
 MOST_BYTES = 100_000_000
@@ -22,8 +23,7 @@ _READ_ENTRIES = 64
 
 def _row(entry: RawEntry) -> dict[str, Any]:
     entry_id, fields = entry
-    row = {name.decode(): value.decode(errors="backslashreplace") for name, value in fields.items()}
-    return row | {"index": int(row["index"]) if row.get("index") else None, "entry": entry_id.decode()}
+    return read_rejection(fields) | {"entry": entry_id.decode()}
 
 
 def _files(folders: Sequence[Path]) -> list[Path]:
