@@ -1,6 +1,7 @@
 """Which language a post is in. Its own tag is often wrong, so that counts only when CLD2 is unsure."""
 
 import re
+from functools import lru_cache
 
 import pycld2
 
@@ -11,7 +12,12 @@ UNDETERMINED = "und"
 # Twitter's and ISO's codes for "none", and CLD2's joke languages.
 _NOT_A_LANGUAGE = re.compile(r"un|xx|und|zxx|mul|mis|art|q[a-t][a-z]|zz[a-z]|tlh")
 _CODE = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
-_NOT_WORDS = re.compile(r"[^\w\s'\u2019\u0300-\u036f\u0900-\u0eff]+|[\x00-\x1f\x85]")
+# Turns ASCII's punctuation into spaces, many times faster than a pattern would.
+_ASCII_LETTERS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or byte == ord("'") else 32 for byte in range(256)
+)
+_OTHER_SYMBOLS = re.compile(r"[^\x00-\x7f\w\u2019\u0300-\u036f\u0900-\u0eff]")
+_TAG_CHARACTERS = 16
 _KANA = re.compile("[\u3041-\u3096\u30a1-\u30fa\uff66-\uff9d]")
 _HAN = re.compile("[\u4e00-\u9fff]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
@@ -24,27 +30,40 @@ _USUAL_CODES = {"iw": "he", "in": "id", "jw": "jv", "eng": "en", "sco": "en", "j
 def language_code(tag: str | list[str] | None) -> str | None:
     """`en-US` and `["EN"]` are both `en`; `und` and the like are no language."""
     for each in [tag] if isinstance(tag, str) else tag or []:
-        if (match := _CODE.match(each.lower())) and not _NOT_A_LANGUAGE.fullmatch(match[1]):
-            return _USUAL_CODES.get(match[1], match[1])
+        if code := _code(each[:_TAG_CHARACTERS]):
+            return code
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _code(tag: str) -> str | None:
+    if (match := _CODE.match(tag.lower())) and not _NOT_A_LANGUAGE.fullmatch(match[1]):
+        return _USUAL_CODES.get(match[1], match[1])
     return None
 
 
 def detect_language(text: str, tag: str | list[str] | None = None) -> str:
-    text = strip_markup(text)
-    words = _NOT_WORDS.sub(" ", split_hashtags(text if text.isascii() else normalise(text))).strip()
-    if not words.isascii() and _is_japanese(words):
+    words = _words(text)
+    if not words.isascii() and _KANA.search(words) and _is_japanese(words):
         return "ja"
     reliable, _, guesses = pycld2.detect(words, isPlainText=True)
-    found = language_code(guesses[0][1])
+    found = _code(guesses[0][1])
     if found and reliable and len(words.encode()) >= _FEWEST_TELLING_BYTES:
         return found
     return language_code(tag) or _best_guess(words) or found or UNDETERMINED
 
 
+def _words(text: str) -> str:
+    text = split_hashtags(strip_markup(text))
+    if not text.isascii():
+        text = _OTHER_SYMBOLS.sub(" ", normalise(text))
+    return b" ".join(text.encode().translate(_ASCII_LETTERS).split()).decode()
+
+
 def _is_japanese(words: str) -> bool:
     """Only Japanese has kana, but a lone one in English is a face and a few in Chinese are a name."""
     kana, han = len(_KANA.findall(words)), len(_HAN.findall(words))
-    return kana > 0 and kana * 8 >= han and kana + han > len(_LATIN_WORD.findall(words))
+    return kana * 8 >= han and kana + han > len(_LATIN_WORD.findall(words))
 
 
 def _best_guess(words: str) -> str | None:

@@ -22,6 +22,8 @@ from vaxlabel_shared.language import detect_language
         ("No quiero la vacuna", None, "es"),
         ("疫苗有副作用", None, "zh"),
         ("接種完了", None, "ja"),
+        ("RT @a_long_handle: 怖い pic.twitter.com/a www.example.org/b &gt;&gt;", None, "ja"),
+        ("nope 😷😷😷😷💉💉💉💉🙄🙄🙄🙄", None, "en"),
         ("💉💉", "en-US", "en"),
         ("💉💉", ["und", "JA"], "ja"),
         ("https://t.co/abc", "und", "und"),

@@ -69,22 +69,25 @@ def test_an_aisome_submission(tiny_models, tmp_path):
     assert vaxlabel("label", file, "--format", "aisome", *tiny_models).stdout == "id,preds\n1t,rushed\n"
 
 
-def test_broken_rows_show_in_the_exit_status_and_the_rest_are_labelled(tiny_models):
-    done = vaxlabel("label", "-", *tiny_models, input="not json\n" + LINES, expect=1)
-    assert "standard input, line 1: " in done.stderr
-    assert len(json_lines(done.stdout)) == len(POSTS)
+def test_broken_rows_and_files_show_in_the_exit_status_and_the_rest_are_labelled(tiny_models, tmp_path):
+    (tmp_path / "a.csv").write_text("no,posts\n")
+    (tmp_path / "b.txt").write_text("off topic\nmy vaccine\n")
+    sampling = ["--vaccine-keywords", "--keyword", "other, こわい"]
+    done = vaxlabel("label", "-", tmp_path, *sampling, *tiny_models, input="not json\n" + LINES, expect=1)
+    assert all(each in done.stderr for each in ("standard input, line 1: ", "a.csv: ", "in the sample: 1"))
+    assert [each["id"] for each in json_lines(done.stdout)] == ["1", "2", "3", "4", None]
 
 
-@pytest.mark.parametrize(("given", "cause"), [("not json", "no row could be used"), ("[\n{}]", "JSON array")])
-def test_a_run_that_labels_nothing_keeps_the_earlier_results(tiny_models, tmp_path, given, cause):
+def test_a_run_that_labels_nothing_keeps_the_earlier_results(tiny_models, tmp_path):
     (output := tmp_path / "out.jsonl").write_text("earlier")
-    assert cause in vaxlabel("label", "-", "-o", output, *tiny_models, input=given, expect=2).stderr
+    done = vaxlabel("label", "-", "-o", output, *tiny_models, input="not json", expect=2)
+    assert "no row could be used" in done.stderr
     assert output.read_text() == "earlier"
 
 
 def test_the_input_is_never_overwritten(tmp_path):
     (file := tmp_path / "posts.jsonl").write_text(LINES)
-    vaxlabel("label", file, "-o", file, expect=2)
+    vaxlabel("label", tmp_path, "-o", file, expect=2)
     assert file.read_text() == LINES
 
 

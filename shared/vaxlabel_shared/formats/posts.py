@@ -1,90 +1,119 @@
-"""Posts from users' files, with each row that is not one reported rather than dropped."""
+"""Posts from users' files. Each row gives its posts, or is counted as skipped, or is reported as broken."""
 
-import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from vaxlabel_shared.dates import ANY_ORDER, SHORT_DATE, Orders, common_orders, with_iso_day
-from vaxlabel_shared.formats.rows import TEXT_COLUMNS, BrokenRow, Row, column_key, is_table, read_rows
-from vaxlabel_shared.records import BadPostError, Post, parse_json, parse_post
+from vaxlabel_shared.dates import ANY_ORDER
+from vaxlabel_shared.formats.columns import ROUNDED_ID, Columns
+from vaxlabel_shared.formats.date_order import Draft, with_iso_dates
+from vaxlabel_shared.formats.headers import NoHeaderError
+from vaxlabel_shared.formats.platforms import Skipped, fields_of, unpacked
+from vaxlabel_shared.formats.row import BrokenRow, Row, UnreadableError
+from vaxlabel_shared.formats.rows import STANDARD_INPUT, TextFormat, open_input, rows_of
+from vaxlabel_shared.formats.sampling import Sampling
+from vaxlabel_shared.records import BadPostError, Post, parse_post
 
-META_PREFIX = "meta."
+NOT_SAMPLED = "Posts skipped, since they are not in the sample"
+ROUNDED_IDS = f"Ids that had been rounded, as Excel does, and so were moved to meta.{ROUNDED_ID}"
 
-_COLUMNS_OF_FIELD = {
-    "text": TEXT_COLUMNS,
-    "id": ("id", "tweet_id", "post_id"),
-    "created_at": ("created_at",),
-    "lang": ("lang", "language"),
-    "repost_of": ("repost_of",),
-    "meta": ("meta",),
-}
-# How R, pandas, databases and Excel spell an empty cell.
-_MISSING = frozenset({"NA", "NaN", "nan", "NaT", "NULL", "null", "None", "N/A", "#N/A", "\\N"})
-_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+_RUN_ROWS = 32
 
 
-def read_posts(paths: Iterable[Path], on_broken: Callable[[Path, BrokenRow], None]) -> Iterator[Post]:
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves a matter to the file."""
+
+    columns: Columns = field(default_factory=Columns)
+    date_order: str | None = None
+    encoding: str | None = None
+    text_format: TextFormat | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+
+
+@dataclass
+class Tally:
+    """How far reading has come, and how often each thing that the user should know of has happened."""
+
+    bytes_read: int = 0
+    notes: Counter[str] = field(default_factory=Counter)
+
+
+def is_pipe(path: Path) -> bool:
+    return path == STANDARD_INPUT or not path.is_file()
+
+
+def read_posts(
+    paths: Iterable[Path],
+    on_broken: Callable[[Path, BrokenRow], None],
+    options: ReadOptions | None = None,
+    tally: Tally | None = None,
+) -> Iterator[Post]:
+    options, tally = options or ReadOptions(), tally or Tally()
+    orders = frozenset({options.date_order}) if options.date_order else ANY_ORDER
     for path in paths:
-        from_table = is_table(path)
-        date_orders = cache(partial(_date_orders, path))
-        for row in read_rows(path):
-            if isinstance(row, BrokenRow):
-                on_broken(path, row)
+        drafts = _drafts(path, options, tally)
+        if is_pipe(path):
+            drafts = with_iso_dates(drafts, orders, may_wait=False)
+        else:
+            drafts = _in_runs(with_iso_dates(_in_runs(drafts), orders, may_wait=True))
+        for draft in drafts:
+            if isinstance(draft, BrokenRow):
+                on_broken(path, draft)
                 continue
             try:
-                fields = _table_fields(row.cells) if from_table else _renamed(row.cells)
-                if SHORT_DATE.match(spelling := _time_in(fields)):
-                    fields["created_at"] = with_iso_day(spelling, date_orders())
-                post = parse_post(fields)
+                post = parse_post(draft.fields)
+                sampled = options.sampling.keeps(post)
             except BadPostError as error:
-                on_broken(path, BrokenRow(row.line, str(error)))
-            else:
-                yield post
+                on_broken(path, BrokenRow(draft.line, str(error), draft.sheet))
+                continue
+            if not sampled:
+                tally.notes[NOT_SAMPLED] += 1
+                continue
+            if ROUNDED_ID in post.meta:
+                tally.notes[ROUNDED_IDS] += 1
+            yield post
 
 
-def _time_in(fields: dict[str, Any]) -> str:
-    return str(fields.get("created_at")).strip()
+def _in_runs(drafts: Iterator[Draft | BrokenRow]) -> Iterator[Draft | BrokenRow]:
+    """Reading is a fifth faster when each step does some rows in a run than when the steps take turns."""
+    while run := list(islice(drafts, _RUN_ROWS)):
+        yield from run
 
 
-def _date_orders(path: Path) -> Orders:
-    if not path.is_file():  # a pipe cannot be read twice
-        return ANY_ORDER
-    return common_orders(_time_in(_renamed(row.cells)) for row in read_rows(path) if isinstance(row, Row))
+def _drafts(path: Path, options: ReadOptions, tally: Tally) -> Iterator[Draft | BrokenRow]:
+    columns = options.columns
+    try:
+        for row in _rows(path, options, tally):
+            if isinstance(row, BrokenRow):
+                yield row
+                continue
+            for record, included in unpacked(row.cells, columns):
+                try:
+                    fields = fields_of(record, included, columns)
+                except BadPostError as error:
+                    yield BrokenRow(row.line, str(error), row.sheet)
+                    continue
+                if isinstance(fields, Skipped):
+                    tally.notes[fields] += 1
+                else:
+                    yield Draft(row.line, row.sheet, fields)
+    except NoHeaderError as error:
+        yield BrokenRow(0, f"{error}. Name the column with --text-column.")
+    except UnreadableError as error:
+        yield BrokenRow(0, str(error))
 
 
-@lru_cache(maxsize=256)
-def _field_of_column(columns: tuple[str, ...]) -> dict[str, str]:
-    by_key = {column_key(column): column for column in reversed(columns)}
-    fields = {}
-    for field, candidates in _COLUMNS_OF_FIELD.items():
-        if found := [by_key[key] for key in candidates if key in by_key]:
-            fields[field if field in columns else found[0]] = field
-    return fields
-
-
-def _renamed(cells: dict[str, Any]) -> dict[str, Any]:
-    field_of = _field_of_column(tuple(cells))
-    fields = {field_of.get(column, column): cell for column, cell in cells.items()}
-    if fields.get("full_text") and str(fields["full_text"]) not in _MISSING:  # beside it, `text` is cut short
-        fields["text"] = fields.pop("full_text")
-    return fields
-
-
-def _table_fields(cells: dict[str, Any]) -> dict[str, Any]:
-    fields = _renamed(cells)
-    for name in ("id", "created_at", "lang", "repost_of"):
-        if fields.get(name) in _MISSING:
-            del fields[name]
-    for name in ("id", "repost_of"):
-        if _ROUNDED_ID.fullmatch(fields.get(name, "")):  # different tweets would share it
-            fields[f"rounded_{name}"] = fields.pop(name)
-    meta = {
-        name.removeprefix(META_PREFIX): fields.pop(name) for name in cells if name.startswith(META_PREFIX)
-    }
-    if (cell := fields.get("meta", "")).startswith("{"):
-        meta |= parse_json(cell.encode(errors="surrogateescape"), "meta")
-    elif cell:
-        meta["meta"] = cell
-    return fields | {"meta": meta}
+def _rows(path: Path, options: ReadOptions, tally: Tally) -> Iterator[Row | BrokenRow]:
+    bytes_before = tally.bytes_read
+    with open_input(path) as file:
+        rows = rows_of(file, path, options.columns.text_keys, options.encoding, options.text_format)
+        for row in rows:
+            if file.seekable():
+                tally.bytes_read = bytes_before + file.tell()
+            yield row
+            yield from islice(rows, _RUN_ROWS)
+    if not is_pipe(path):
+        tally.bytes_read = bytes_before + path.stat().st_size

@@ -1,124 +1,137 @@
-"""Rows of a CSV, TSV or JSON Lines file, streamed, each with its line number."""
+"""Rows of any file that vaxlabel reads, streamed, each with its line number.
 
-import csv
+Bytes are unpacked, told apart, decoded and handed to their format's reader. `posts` makes posts of the rows.
+"""
+
+import gzip
 import io
 import re
+import shutil
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+import tempfile
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
-
-import orjson
+from typing import IO, Literal
 
 from vaxlabel_shared.errors import VaxlabelError
-from vaxlabel_shared.formats.delimited import split_records
-from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS, unescape_cell
+from vaxlabel_shared.formats.columns import TEXT_COLUMNS
+from vaxlabel_shared.formats.decoding import lines_of, text_blocks
+from vaxlabel_shared.formats.delimited import delimited_rows, split_header
+from vaxlabel_shared.formats.headers import HEADER_SEARCH_ROWS
+from vaxlabel_shared.formats.json_values import json_rows
+from vaxlabel_shared.formats.row import BrokenRow, Row, UnreadableError, column_key
+
+__all__ = ["TEXT_COLUMNS", "BrokenRow", "Row", "column_key", "read_rows"]
+
+TextFormat = Literal["json", "csv", "text"]
 
 STANDARD_INPUT = Path("-")
-TEXT_COLUMNS = ("text", "full_text", "tweet", "content", "sentence", "本文")
-JSON_LINES_SUFFIXES = (".jsonl", ".ndjson", ".json")
-TABLE_SUFFIXES = (".csv", ".tsv")
+FORMAT_OF_SUFFIX: dict[str, TextFormat | None] = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json", ".js"), "json"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".txt", ".xlsx", ".xlsm", ".parquet"), None),  # their content tells
+}
 
-_SEPARATORS = ",\t;|"
-_HEADER_SEARCH_LINES = 50
-_MAX_HEADER_CHARACTERS = 100_000
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    line: int
-    cells: dict[str, Any]
-
-
-@dataclass(frozen=True, slots=True)
-class BrokenRow:
-    line: int
-    reason: str
-
-
-def column_key(name: str) -> str:
-    """The spelling under which a column is looked up: "Created At" is created_at."""
-    return re.sub(r"\s+", "_", name.strip().casefold())
-
-
-def is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_SUFFIXES
+_GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
+_ADVICE_FOR_START = {
+    (b"\xd0\xcf\x11\xe0",): "an old or password-protected Excel file; save it as xlsx with no password",
+    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "compressed with other than gzip; unpack it",
+}
+_JSON_START = re.compile(r'\s*(?:window\.YTD|\[\s*(?:\{|\]|$))|(?:.*\n){0,5}\s*\{\s*"')
 
 
 def read_rows(path: Path, key_columns: Iterable[str] = TEXT_COLUMNS) -> Iterator[Row | BrokenRow]:
     """A table's header is the first line that names one of `key_columns`."""
-    with _open(path) as lines:
-        if is_table(path):
-            yield from _table_rows(path, lines, tuple(key_columns))
-        else:
-            yield from _json_rows(path, lines)
+    try:
+        with open_input(path) as file:
+            yield from rows_of(file, path, tuple(key_columns))
+    except UnreadableError as error:
+        raise VaxlabelError(f"{path}: {error}") from None
 
 
-def _open(path: Path) -> TextIO:
-    if path != STANDARD_INPUT and path.suffix.lower() not in JSON_LINES_SUFFIXES + TABLE_SUFFIXES:
-        raise VaxlabelError(f"{path}: expected a .csv, .tsv or .jsonl file")
+def open_input(path: Path) -> io.BufferedReader:
     try:
         # Not sys.stdin.buffer: Python aborts at exit if a thread is still waiting on that.
-        stream = open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
+        return open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")
     except OSError as error:
-        raise VaxlabelError(f"{path}: {error.strerror}") from error
-    # Undecodable bytes become lone surrogates, which spoil their own row and no other.
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape", newline="")
+        raise UnreadableError(error.strerror) from None
 
 
-def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row | BrokenRow]:
-    for number, line in enumerate(lines, start=1):
-        if line.isspace():
-            continue
-        if number == 1 and line.lstrip().startswith("["):
-            raise VaxlabelError(f"{path} is a JSON array; expected JSON Lines, with one post on each line")
-        try:
-            value = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            yield BrokenRow(number, f"not a line of UTF-8 JSON: {error.msg}")
-            continue
-        if isinstance(value, dict):
-            yield Row(number, value)
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def rows_of(
+    file: io.BufferedReader,
+    path: Path,
+    key_columns: Collection[str],
+    encoding: str | None = None,
+    text_format: TextFormat | None = None,
+) -> Iterator[Row | BrokenRow]:
+    stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
+    try:
+        start = stream.peek(len(_ZIP))
+        for marks, advice in _ADVICE_FOR_START.items():
+            if start.startswith(marks):
+                raise UnreadableError(f"this is {advice}")
+        if start.startswith((_ZIP, _PARQUET)):
+            with ExitStack() as stack:
+                whole: IO[bytes] = file
+                if stream is not file or not file.seekable():  # both formats keep their index at the end
+                    whole = stack.enter_context(tempfile.TemporaryFile())
+                    shutil.copyfileobj(stream, whole)
+                yield from _reader_of(start)(whole, key_columns)
         else:
-            yield BrokenRow(number, 'expected one object per line, such as {"text": "..."}')
+            yield from _text_rows(text_blocks(stream, encoding), path, key_columns, text_format)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UnreadableError(f"cut short or damaged, so its end was not read ({error})") from None
+    except (OSError, UnicodeError) as error:
+        raise UnreadableError(str(error)) from None
 
 
-def _find_header(path: Path, lines: list[str], key_columns: tuple[str, ...]) -> tuple[int, str, list[str]]:
-    separators = "\t" + _SEPARATORS if path.suffix.lower() == ".tsv" else _SEPARATORS
-    for index, line in enumerate(lines):
-        start = line[:_MAX_HEADER_CHARACTERS]
-        splits = [(each, next(csv.reader([start], delimiter=each), [])) for each in separators]
-        for separator, names in sorted(splits, key=lambda split: -len(split[1])):
-            if any(column_key(name) in key_columns for name in names):
-                return index, separator, [name.strip() for name in names]
-    raise VaxlabelError(
-        f"{path}: found no header with a column named {', '.join(key_columns)}. "
-        "Name the column, and save the file as UTF-8."
+def _reader_of(start: bytes) -> Callable[[IO[bytes], Collection[str]], Iterator[Row | BrokenRow]]:
+    """Imported late, since their libraries take longer to load than most files to read."""
+    if start.startswith(_ZIP):
+        from vaxlabel_shared.formats.xlsx_rows import xlsx_rows
+
+        return xlsx_rows
+    from vaxlabel_shared.formats.parquet_rows import parquet_rows
+
+    return parquet_rows
+
+
+def _text_rows(
+    blocks: Iterator[str], path: Path, key_columns: Collection[str], text_format: TextFormat | None
+) -> Iterator[Row | BrokenRow]:
+    top = next(blocks, "")
+    blocks = chain([top], blocks)
+    match text_format or FORMAT_OF_SUFFIX.get(suffix_of(path)) or _format_of(top, path, key_columns):
+        case "json":
+            return json_rows(blocks)
+        case "csv":
+            return delimited_rows(lines_of(blocks), key_columns)
+        case "text":
+            lines = enumerate(lines_of(blocks), start=1)
+            return (Row(number, {"text": line.rstrip("\r\n")}) for number, line in lines if line.strip())
+
+
+def _format_of(top: str, path: Path, key_columns: Collection[str]) -> TextFormat:
+    if _JSON_START.match(top):
+        return "json"
+    is_text_file = suffix_of(path) == ".txt"
+    for index, line in enumerate(top.splitlines()[:HEADER_SEARCH_ROWS]):
+        # In a text file, "Great tweet, content, and all" is a post. Excel's "Unicode Text" has tabs.
+        may_be_header = "\t" in line or not is_text_file or (index == 0 and ", " not in line)
+        if may_be_header and split_header(line, key_columns):
+            return "csv"
+    if is_text_file:
+        return "text"
+    if path == STANDARD_INPUT or not path.is_file():
+        return "json"  # a feed may open with a greeting, which must not make text of every event
+    raise UnreadableError(
+        f"expected JSON, a table with a text column, or one of {', '.join(FORMAT_OF_SUFFIX)}. "
+        "For a post on each line, add --input-format text."
     )
-
-
-def _table_rows(path: Path, lines: Iterator[str], key_columns: tuple[str, ...]) -> Iterator[Row | BrokenRow]:
-    top = list(islice(lines, _HEADER_SEARCH_LINES))
-    header_index, separator, names = _find_header(path, top, key_columns)
-    for name, count in Counter(column_key(name) for name in names if name).items():
-        if count > 1:
-            raise VaxlabelError(f"{path}: the header names the column {name!r} {count} times")
-    columns = [name or f"column_{place}" for place, name in enumerate(names, start=1)]
-    for offset, cells in split_records(chain(top[header_index + 1 :], lines), separator, len(names)):
-        line = header_index + 2 + offset
-        if cells is None:
-            yield BrokenRow(line, 'unbalanced quotes; inside a quoted cell, write " as ""')
-            continue
-        if MARK_OF_RESULTS in names:
-            cells = [unescape_cell(cell) for cell in cells]
-        if any(cell.strip() for cell in cells[len(columns) :]):
-            yield BrokenRow(
-                line, f"{len(cells)} cells under {len(columns)} columns; quote text that holds {separator!r}"
-            )
-        elif any(map(str.strip, cells)) and cells != names:
-            padded = chain(cells, [""] * (len(columns) - len(cells)))
-            named = zip(names, columns, padded, strict=False)
-            yield Row(line, {column: cell for name, column, cell in named if name or cell})

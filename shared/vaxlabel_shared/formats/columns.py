@@ -1,0 +1,146 @@
+"""Which column holds which field of a post, and what spreadsheets and data frames do to their values."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from vaxlabel_shared.formats.row import column_key
+from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS
+from vaxlabel_shared.formats.table import META_PREFIX
+from vaxlabel_shared.records import BadPostError, Post, Result, parse_json
+
+TEXT_COLUMNS = (
+    *("text", "full_text", "tweet", "content", "sentence", "本文", "rawcontent", "fulltext", "tweet_text"),
+    *(
+        "tweettext",
+        "post_text",
+        "body",
+        "message",
+        "post",
+        "comment",
+        "テキスト",
+        "ツイート",
+        "ツイート本文",
+        "投稿内容",
+    ),
+)
+ROUNDED_ID = "rounded_id"
+
+# Each in order of preference.
+_COLUMNS_OF_FIELD = {
+    "text": TEXT_COLUMNS,
+    "id": ("id_str", "id", "tweet_id", "tweetid", "status_id", "post_id", "ツイートid"),
+    "created_at": (
+        *("created_at", "createdat", "datetime", "date_time", "date", "timestamp", "created", "created_utc"),
+        *("posted_at", "tweet_date", "投稿日時", "日時", "投稿日", "日付"),
+    ),
+    "lang": ("lang", "language"),
+    "repost_of": ("repost_of", "referenced_tweets.retweeted.id", "retweeted_status_id", "retweet_status_id"),
+    "meta": ("meta",),
+}
+# Beside one of these, `text` is cut short.
+_WHOLE_TEXT_COLUMNS = ("full_text", "fulltext", "extended_tweet.full_text", "note_tweet.text")
+_LABEL_COLUMNS = re.compile(
+    "|".join([*Result.model_fields.keys() - Post.model_fields, r"\w+_model|(stance|score|writer|reader)_.+"])
+)
+# How R, pandas, databases and Excel spell an empty cell.
+_MISSING = frozenset({"", "NA", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "N/A", "#N/A", "\\N"})
+_FORMULA_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
+_ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}\.0+")
+# As a float, and as people protect it from Excel.
+_DRESSED_ID = re.compile(r"(\d+)\.0+|=\"(\d+)\"|'(\d+)")
+
+
+class Columns(NamedTuple):
+    """The names that a user gave. None is the usual names, and an empty name is no column."""
+
+    text: str | None = None
+    id: str | None = None
+    created_at: str | None = None
+
+    @property
+    def text_keys(self) -> tuple[str, ...]:
+        return (column_key(self.text),) if self.text else TEXT_COLUMNS
+
+
+_USUAL = Columns()
+
+
+class _Layout(NamedTuple):
+    column_of: dict[str, str]
+    whole_text: str | None
+    used: list[str]
+    spread_meta: list[str]
+
+
+def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str, Any]:
+    """A row as the fields that `parse_post` takes, with every other column in `meta`."""
+    layout = _layout(tuple(cells), columns)
+    fields = {}
+    for field, column in layout.column_of.items():
+        cell = cells[column]
+        if field == "text" or not _is_missing(cell):
+            fields[field] = cell
+    if layout.whole_text and not _is_missing(cells[layout.whole_text]):
+        fields["text"] = cells[layout.whole_text]
+    if fields.get("text") in _FORMULA_ERRORS:
+        raise BadPostError(f"text: a spreadsheet took it for a formula, and saved {fields['text']} instead")
+    meta = dict(cells)
+    for name in layout.used:
+        del meta[name]
+    for name in layout.spread_meta:
+        if cells[name] not in ("", None):
+            meta[name.removeprefix(META_PREFIX)] = cells[name]
+    for name in ("id", "repost_of"):
+        if (
+            isinstance(cell := fields.get(name), (str, float))
+            and not (spelling := str(cell).strip()).isdigit()
+        ):
+            if _ROUNDED.fullmatch(spelling):  # different tweets would share it
+                meta[f"rounded_{name}"] = str(fields.pop(name))
+            elif dressed := _DRESSED_ID.fullmatch(spelling):
+                fields[name] = "".join(dressed.groups(""))
+    if "meta" in fields:
+        meta |= _as_meta(fields["meta"])
+    fields["meta"] = meta
+    return fields
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell in _MISSING if isinstance(cell, str) else cell is None or cell != cell
+
+
+def _as_meta(cell: Any) -> dict[str, Any]:
+    if isinstance(cell, str) and cell.startswith(('{"', "{}")):
+        cell = parse_json(cell.encode(errors="surrogatepass"), "meta")
+    return cell if isinstance(cell, dict) else {"meta": cell}
+
+
+def column_of_field(names: Sequence[str], columns: Columns = _USUAL) -> dict[str, str]:
+    """Which of these names holds `text`, `id` and so on, for the fields that have a column."""
+    by_key = {column_key(name): name for name in reversed(names)}
+    column_of = {}
+    for field, usual in _COLUMNS_OF_FIELD.items():
+        given = getattr(columns, field, None)
+        candidates = usual if given is None else [column_key(given)] * bool(given)
+        if key := next((key for key in candidates if key in by_key), None):
+            column_of[field] = key if key in names else by_key[key]
+        elif given:
+            raise BadPostError(f"{given}: there is no such column")
+    return column_of
+
+
+@lru_cache(maxsize=256)
+def _layout(names: tuple[str, ...], columns: Columns) -> _Layout:
+    by_key, column_of = {column_key(name): name for name in names}, column_of_field(names, columns)
+    whole_texts = (by_key[key] for key in _WHOLE_TEXT_COLUMNS if key in by_key and not columns.text)
+    whole_text = next(whole_texts, None)
+    used = {*column_of.values(), whole_text}
+    if by_key.get("id_str") in used - {None}:
+        used.add("id")  # the same id, as a number
+    if MARK_OF_RESULTS in names or {"models", "concern_scores"} <= set(names):  # labels are made afresh
+        used.update(name for name in names if _LABEL_COLUMNS.fullmatch(name))
+    spread_meta = [name for name in names if name.startswith(META_PREFIX) and name not in used]
+    used.update(spread_meta)
+    return _Layout(column_of, whole_text, [name for name in names if name in used], spread_meta)
