@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 
 from vaxlabel_shared.dates import iso_time
 from vaxlabel_shared.errors import VaxlabelError, describe
@@ -23,6 +23,9 @@ MAX_JSON_VALUES = 1_000_000
 _TOO_MANY_VALUES = re.compile(
     rb'(?:(?:[^",[{]++|"(?:[^"\\]++|\\.)*+")*+[,[{]){%d}+' % MAX_JSON_VALUES, re.DOTALL
 )
+
+_CONTAINERS = (dict, list)
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 # A Result as plain data. Results travel like this, since checking our own output would only cost time.
 ResultData = dict[str, Any]
@@ -43,9 +46,11 @@ class Post(BaseModel):
     @field_validator("id", "repost_of", mode="before")
     @classmethod
     def _whole_id(cls, value: Any) -> Any:
+        if type(value) is str:
+            return value or None
         if isinstance(value, float):
             raise ValueError("a decimal number may have lost digits; send ids as strings")
-        return str(value) if type(value) is int else None if value == "" else value
+        return str(value) if type(value) is int else value
 
     @field_validator("text")
     @classmethod
@@ -62,12 +67,15 @@ class Post(BaseModel):
     @field_validator("meta")
     @classmethod
     def _within_limits(cls, meta: dict[str, Any]) -> dict[str, Any]:
-        level: list[Any] = [meta]
+        if _SCALARS.issuperset(map(type, meta.values())):
+            return meta
+        values: Iterable[Any] = meta.values()
         for _ in range(MAX_META_DEPTH):
-            inner = (each.values() if isinstance(each, dict) else each for each in level)
-            level = [value for values in inner for value in values if isinstance(value, dict | list)]
-            if not level:
+            if not (nested := [value for value in values if isinstance(value, _CONTAINERS)]):
                 return meta
+            values = [
+                value for each in nested for value in (each.values() if isinstance(each, dict) else each)
+            ]
         raise ValueError(f"is nested more than {MAX_META_DEPTH} deep")
 
 
@@ -89,6 +97,8 @@ class Result(BaseModel):
 
 
 _POST_FIELDS = frozenset(Post.model_fields)
+_PLAIN_FIELDS = _POST_FIELDS - {"meta"}
+_validate_post = TypeAdapter(Post).validator.validate_python
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -110,23 +120,32 @@ def parse_json(raw: bytes, what: str) -> Any:
 
 def parse_post(fields: Any) -> Post:
     """Fields that a post does not have travel in its `meta`."""
-    if not isinstance(fields, Mapping):
-        raise BadPostError('expected an object, such as {"text": "..."}')
-    meta = fields.get("meta") or {}
-    if not isinstance(meta, dict):
-        raise BadPostError("meta: expected a JSON object")
-    others = {name: value for name, value in fields.items() if name not in _POST_FIELDS}
+    # Runs for every post of a stream, so the usual one, with no meta, is spared all that concerns it.
+    if type(fields) is not dict or not _PLAIN_FIELDS.issuperset(fields):
+        fields = _with_meta(fields)
     try:
-        post = Post.model_validate({**fields, "meta": others | meta})
+        post: Post = _validate_post(fields)
     except ValidationError as error:
         raise BadPostError(describe(error)) from None
     try:
-        size = len(orjson.dumps([post.id, post.repost_of, post.lang, post.meta]))
+        size = len(orjson.dumps((post.id, post.repost_of, post.lang, post.meta)))
     except TypeError as error:
         raise BadPostError(f"a field cannot be stored as UTF-8 JSON: {error}") from None
     if size > MAX_META_BYTES:
         raise BadPostError(f"the fields besides text are over the limit of {MAX_META_BYTES:,} bytes")
     return post
+
+
+def _with_meta(fields: Any) -> dict[str, Any]:
+    if not isinstance(fields, Mapping):
+        raise BadPostError('expected an object, such as {"text": "..."}')
+    meta = fields.get("meta") or {}
+    if not isinstance(meta, dict):
+        raise BadPostError("meta: expected a JSON object")
+    if fields.get("meta") is meta and _POST_FIELDS.issuperset(fields):
+        return dict(fields)
+    others = {name: value for name, value in fields.items() if name not in _POST_FIELDS}
+    return {**fields, "meta": others | meta}
 
 
 def parse_posts(items: Iterable[Any]) -> list[Post]:

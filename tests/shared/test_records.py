@@ -1,6 +1,9 @@
+import json
+import tracemalloc
+
 import pytest
 
-from vaxlabel_shared.records import MAX_TEXT_CHARACTERS, BadPostError, parse_post
+from vaxlabel_shared.records import MAX_JSON_VALUES, MAX_TEXT_CHARACTERS, BadPostError, parse_json, parse_post
 
 
 def nested(depth):
@@ -57,3 +60,20 @@ def test_usual_date_spellings(spelling, iso):
 def test_a_bad_post_says_what_is_wrong(fields, reason):
     with pytest.raises(BadPostError, match=reason):
         parse_post(fields)
+
+
+@pytest.mark.parametrize("value", [b"[]", b"1", rb'"\""'])
+def test_json_with_too_many_values_is_refused_before_it_is_parsed(value):
+    raw = b"[%b]" % b",".join([value] * (MAX_JSON_VALUES + 1))
+    tracemalloc.start()
+    try:
+        with pytest.raises(BadPostError, match="JSON values"):
+            parse_json(raw, "batch")
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_commas_and_brackets_in_text_are_not_values():
+    texts = ['",[{' * 1000] * (MAX_JSON_VALUES // 1000)
+    assert parse_json(json.dumps(texts).encode(), "batch") == texts

@@ -46,9 +46,10 @@ def push(
             yield post
 
     batches = (batch for group in inputs.groups() for batch in as_batches(noting_ids(group)))
+    source = "a pipe" if inputs.is_live else str(inputs.paths[0].resolve())
     try:
         with inputs.progress("Sending") as advance:
-            for sent in sender.send(sender.unsent(batches, again)):
+            for sent in sender.send(sender.unsent(batches, source, again)):
                 advance(sent.posts)
     finally:
         if sender.skipped:

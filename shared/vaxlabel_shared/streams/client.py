@@ -19,7 +19,14 @@ from vaxlabel_shared.streams.entries import Fields, fields_to_resend, read_rejec
 from vaxlabel_shared.streams.entries import id_parts as id_parts
 from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_shared.streams.scripts import Scripts
-from vaxlabel_shared.streams.sending import MAX_BACKLOG_POSTS, Sender, Sent, as_batches, patiently
+from vaxlabel_shared.streams.sending import (
+    MAX_BACKLOG_POSTS,
+    RecordChangedError,
+    Sender,
+    Sent,
+    as_batches,
+    patiently,
+)
 
 Page = list[tuple[bytes, Fields]]
 
@@ -51,7 +58,7 @@ class Streams:
         sender = Sender(self.redis, self.keys, max_backlog)
         try:
             yield from sender.send(as_batches(posts))
-        except VaxlabelError:  # unlike the command, this cannot resume
+        except RecordChangedError:  # unlike the command, this cannot resume
             raise VaxlabelError("Redis has lost its last writes, among them posts of this push") from None
         sender.finish(remember=False)
 
@@ -76,7 +83,7 @@ class Streams:
 
     def wait_for_outcome(self, entry_id: bytes, timeout_s: float | None = None) -> None:
         start = time.monotonic()
-        while not patiently(lambda: self.is_settled(entry_id)):
+        while not patiently(lambda: self.is_settled(entry_id), timeout_s):
             waited_s = time.monotonic() - start
             _check_in_time(entry_id, waited_s, timeout_s)
             time.sleep(min(_SHORTEST_POLL_S + waited_s / 10, _LONGEST_POLL_S))
@@ -129,7 +136,9 @@ class Streams:
                     f"the outcome of entry {oldest.decode()} is not in Redis: the entry was lost (see "
                     "`vaxlabel status`), or its results have moved to the archive (see `vaxlabel export`)"
                 )
-            elif len(page) < _PAGE_ENTRIES and not (settled := patiently(partial(self.is_settled, oldest))):
+            elif len(page) < _PAGE_ENTRIES and not (
+                settled := patiently(partial(self.is_settled, oldest), timeout_s)
+            ):
                 _check_in_time(oldest, time.monotonic() - last_heard, timeout_s)
 
     def results(self) -> Iterator[list[ResultData]]:
@@ -158,7 +167,7 @@ class Streams:
         if at_most_s is not None:
             wait_ms = max(1, int(min(wait_ms, at_most_s * 1000)))
         reply = patiently(
-            lambda: self.redis.xread({key: position}, _PAGE_ENTRIES, wait_ms if block else None)
+            lambda: self.redis.xread({key: position}, _PAGE_ENTRIES, wait_ms if block else None), at_most_s
         )
         return next(iter(reply.values()), [])
 

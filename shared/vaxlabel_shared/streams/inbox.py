@@ -10,17 +10,19 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
 import orjson
-from redis import RedisError
+from redis import ReadOnlyError, RedisError
 
-from vaxlabel_shared.records import MAX_BATCH_BYTES, ResultData
+from vaxlabel_shared.records import MAX_BATCH_BYTES
 from vaxlabel_shared.streams.backlog import Backlog
 from vaxlabel_shared.streams.connection import block_ms
 from vaxlabel_shared.streams.entries import Entry, Fields, id_parts
 from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_shared.streams.scripts import Scripts
 
-BATCH_POSTS = 256
-_BATCH_BYTES = 500_000
+# One for each post, in any form that orjson encodes.
+Results = Sequence[object]
+
+_BYTES_PER_POST = 2000  # larger posts make for fewer in a batch
 _ENTRY_BYTES = MAX_BATCH_BYTES + len("batch")
 _DAY_MS = 86_400_000
 _TURN_POLL_S = 0.1
@@ -47,25 +49,22 @@ class Inbox:
         self._own_turns = asyncio.Lock()
         self._has_turn = False
 
-    async def read(self) -> list[Delivery]:
-        """A batch of new entries. With none, it waits a moment for one to come, and returns nothing."""
-        if not (batch := await self._take()):
+    async def read(self, posts: int) -> list[Delivery]:
+        """New entries with about this many posts. With none, it waits a moment and returns nothing."""
+        if not (batch := await self._take(posts)):
             # A script cannot block, and a blocking group read would take entries unmeasured and uncounted.
             await self._redis.xread({self._keys.tweets: self._delivered}, 1, block_ms(self._redis))
         return batch
 
-    async def reclaim(self, idle_ms: int) -> list[Delivery]:
-        """A batch of abandoned entries."""
-        return await self._take(idle_ms)
+    async def reclaim(self, posts: int, idle_ms: int) -> list[Delivery]:
+        """Abandoned entries with about this many posts."""
+        return await self._take(posts, idle_ms)
 
-    async def _take(self, *idle_ms: int) -> list[Delivery]:
+    async def _take(self, posts: int, *idle_ms: int) -> list[Delivery]:
         self._delivered, batch = await self._scripts.run(
-            "take", self._name, BATCH_POSTS, _BATCH_BYTES, _ENTRY_BYTES, *idle_ms
+            "take", self._name, posts, posts * _BYTES_PER_POST, _ENTRY_BYTES, *idle_ms
         )
-        return [
-            Delivery(entry_id, dict(zip(flat[::2], flat[1::2], strict=True)), earlier)
-            for entry_id, flat, earlier in batch
-        ]
+        return [Delivery(entry_id, _as_fields(flat), earlier) for entry_id, flat, earlier in batch]
 
     async def hold(self, entry_ids: Collection[bytes], for_ms: int) -> None:
         """Tell other consumers that these entries are still being worked on, and any turn still in use."""
@@ -81,9 +80,9 @@ class Inbox:
         if ids := list(entry_ids):
             await self._redis.xclaim(self._keys.tweets, GROUP, self._name, 0, ids, idle=idle_ms, justid=True)
 
-    async def commit(self, entries: Sequence[Entry], results: Sequence[ResultData]) -> Committed:
-        """`results` has one item for each post of `entries`, in order. Safe to repeat."""
-        arguments: list[bytes | str] = []
+    async def commit(self, entries: Sequence[Entry], results: Results) -> Committed:
+        """`entries` are in stream order, and `results` has an item for each post. Safe to repeat."""
+        arguments: list[bytes | str] = [entries[0].id, entries[-1].id]
         end = 0
         for entry in entries:
             start, end = end, end + len(entry.posts)
@@ -96,7 +95,11 @@ class Inbox:
 
     async def tidy(self, silent_ms: int) -> int:
         """Returns how many entries were lost since any consumer last asked."""
-        return int(await self._scripts.run("tidy", int(self._trim), silent_ms))
+        try:
+            return int(await self._scripts.run("tidy", int(self._trim), silent_ms))
+        except ReadOnlyError:  # after a failover, only a new connection finds the new primary
+            await self._redis.connection_pool.disconnect()
+            raise
 
     async def backlog(self) -> Backlog:
         return Backlog(*await self._scripts.run("backlog", 1))
@@ -129,3 +132,8 @@ class Inbox:
         await (
             self._scripts.despite_oom("SET", key, tries, "PX", _DAY_MS) if tries else self._redis.delete(key)
         )
+
+
+def _as_fields(flat: list[bytes]) -> Fields:
+    items = iter(flat)
+    return dict(zip(items, items))  # noqa: B905 (the keyword would cost as much as the rest)

@@ -6,6 +6,7 @@ So a write whose reply was lost can be repeated, and a later push can tell what 
 
 import hashlib
 import logging
+import os
 import tempfile
 import time
 import uuid
@@ -40,12 +41,16 @@ _PAUSE_S = 0.1
 _PATIENCE_S = 120
 _BACKLOG_HIGH = "The backlog is about %s posts. Waiting for the service to catch up; see `vaxlabel status`."
 
-_MOVED = (
-    "Redis's record of this push has changed: the same posts are being pushed elsewhere, or Redis has "
-    "restarted and lost its last writes. Run `vaxlabel push` again to send what is missing."
-)
 
 _log = logging.getLogger(__name__)
+
+
+class RecordChangedError(VaxlabelError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Redis's record of this push has changed: the same posts are being pushed elsewhere, or Redis "
+            "has restarted and lost its last writes. Run `vaxlabel push` again to send what is missing."
+        )
 
 
 class Sent(NamedTuple):
@@ -55,14 +60,15 @@ class Sent(NamedTuple):
     """By Redis's clock."""
 
 
-def patiently(request: Callable[[], Reply]) -> Reply:
-    """Repeats a request while Redis is full, and for two minutes while it is out of reach."""
-    deadline, told = time.monotonic() + _PATIENCE_S, False
+def patiently(request: Callable[[], Reply], timeout_s: float | None = None) -> Reply:
+    """Repeats a request while Redis is full, and for up to two minutes while it is out of reach."""
+    patience_s = _PATIENCE_S if timeout_s is None else min(timeout_s, _PATIENCE_S)
+    deadline, told = time.monotonic() + patience_s, False
     while True:
         try:
             return request()
         except redis.OutOfMemoryError:
-            deadline, why = time.monotonic() + _PATIENCE_S, "it is full. See `vaxlabel status`."
+            deadline, why = time.monotonic() + patience_s, "it is full. See `vaxlabel status`."
         except (redis.ConnectionError, redis.TimeoutError) as error:
             if time.monotonic() > deadline or isinstance(error, redis.AuthenticationError):
                 raise
@@ -91,6 +97,7 @@ class Sender:
         self._name = uuid.uuid4().hex.encode()
         self._key = keys.pushes(self._name.decode())
         self._hash, self._last_mark = hashlib.sha256(), b""
+        self._finished_as = _FINISHED
         self._room = 0
         self._told_of_backlog = False
         self.skipped = self.sent = 0
@@ -104,20 +111,21 @@ class Sender:
             mark = _mark(self.skipped + self.sent + len(batch), self._hash)
             arguments = (self._name, self._last_mark, mark, body, _REMEMBER_S)
             if not (reply := patiently(partial(self._scripts.run, "push", *arguments, own_key=self._key))):
-                raise VaxlabelError(_MOVED)
+                raise RecordChangedError
             self._last_mark, self.last_entry_id = mark, reply[0]
             self.sent += len(batch)
             yield Sent(reply[0], len(batch), int(reply[1]))
 
-    def unsent(self, batches: Iterator[Batch], again: bool = False) -> Iterator[Batch]:
+    def unsent(self, batches: Iterator[Batch], source: str, again: bool) -> Iterator[Batch]:
         """Leaves out the start of `batches` if it is all that an earlier push sent.
 
-        With `again`, only a push that did not finish counts.
+        A push that finished counts only if it had the same `source`, and not with `again`.
         """
         if not (first := next(batches, None)):
             return
         batches = chain([first], batches)
-        self._key = self._keys.pushes(hashlib.sha256(first[0]).hexdigest()[:32])
+        self._key = self._keys.pushes(_digest(hashlib.sha256(first[0])))
+        self._finished_as = _FINISHED + _digest(hashlib.sha256(os.fsencode(source))).encode()
         if records := self._earlier_pushes(again):
             # A pipe cannot be read twice, so posts wait on disk until it is known whether they were sent.
             with tempfile.TemporaryFile() as unmatched:
@@ -128,7 +136,7 @@ class Sender:
 
     def finish(self, remember: bool) -> None:
         if remember and (record := patiently(lambda: self._redis.hget(self._key, self._name))):
-            name = _FINISHED + self._last_mark
+            name = self._finished_as + self._last_mark
             patiently(lambda: self._scripts.despite_oom("HSET", self._key, name, record))
         patiently(lambda: self._redis.hdel(self._key, self._name))
 
@@ -137,7 +145,8 @@ class Sender:
         era, records = self._backlog().era, {}
         for name, record in patiently(lambda: self._redis.hgetall(self._key)).items():
             mark, entry_id, _, its_era = record.split()
-            if int(its_era) == era and not (name.startswith(_FINISHED) and (again or mark in records)):
+            repeated = name.startswith(self._finished_as) and not again and mark not in records
+            if int(its_era) == era and (repeated or not name.startswith(_FINISHED)):
                 records[mark] = (name, entry_id)
         return records
 
@@ -179,4 +188,8 @@ class Sender:
 
 
 def _mark(count: int, running: Any) -> bytes:
-    return f"{count}:{running.hexdigest()[:32]}".encode()
+    return f"{count}:{_digest(running)}".encode()
+
+
+def _digest(running: Any) -> str:
+    return str(running.hexdigest()[:32])

@@ -15,11 +15,11 @@ from typing import NamedTuple
 from redis import RedisError
 
 from vaxlabel_shared.language import detect_language
-from vaxlabel_shared.records import Post, ResultData
+from vaxlabel_shared.records import Post
 from vaxlabel_shared.streams.entries import Entry
-from vaxlabel_shared.streams.inbox import Inbox
+from vaxlabel_shared.streams.inbox import Inbox, Results
 
-Label = Callable[[Sequence[Post]], Awaitable[list[ResultData]]]
+Label = Callable[[Sequence[Post]], Awaitable[Results]]
 
 MOST_TRIES = 3
 # Every failed try may cost a replica's restart, so pieces shrink faster than by halves.
@@ -38,7 +38,7 @@ class _Suspect(NamedTuple):
     post: Post
 
 
-async def label_in_time(label: Label, posts: Sequence[Post]) -> list[ResultData]:
+async def label_in_time(label: Label, posts: Sequence[Post]) -> Results:
     """The limit is only for a call that hangs: a slow model behind a queue must stay well within it."""
     async with asyncio.timeout(
         _BASE_TIME_LIMIT_S + sum(len(post.text) for post in posts) / _CHARACTERS_PER_S
@@ -50,7 +50,7 @@ class Isolation:
     def __init__(self, inbox: Inbox, label: Label, turn_ms: int, pause_s: float):
         self._inbox, self._label, self._turn_ms, self._pause_s = inbox, label, turn_ms, pause_s
 
-    async def label(self, entries: list[Entry], singly: bool) -> list[ResultData]:
+    async def label(self, entries: list[Entry], singly: bool) -> Results:
         """Outlasts any outage. A post that is to blame moves to its entry's rejections, and has no result."""
         suspects = [
             _Suspect(entry, place, post)
@@ -59,8 +59,8 @@ class Isolation:
         ]
         return await self._in_pieces(suspects, len(suspects) if singly else _PIECES) if suspects else []
 
-    async def _in_pieces(self, suspects: list[_Suspect], pieces: int) -> list[ResultData]:
-        results: list[ResultData] = []
+    async def _in_pieces(self, suspects: list[_Suspect], pieces: int) -> Results:
+        results: list[object] = []
         size = math.ceil(len(suspects) / pieces)
         for start in range(0, len(suspects), size):
             piece = suspects[start : start + size]
@@ -69,7 +69,7 @@ class Isolation:
             results += await self._in_pieces(piece, _PIECES) if own is None else own
         return results
 
-    async def _try_in_turn(self, piece: list[_Suspect]) -> list[ResultData] | None:
+    async def _try_in_turn(self, piece: list[_Suspect]) -> Results | None:
         """One try, once the models answer. None if it failed."""
         while True:
             try:
@@ -82,7 +82,7 @@ class Isolation:
                 _log.warning("Cannot use Redis, trying again: %s", error)
             await asyncio.sleep(self._pause_s)
 
-    async def _try_alone(self, suspect: _Suspect) -> list[ResultData] | None:
+    async def _try_alone(self, suspect: _Suspect) -> Results | None:
         entry, place, post = suspect
         tries = await self._inbox.tries(entry.id, place)
         if tries >= MOST_TRIES:
@@ -107,7 +107,7 @@ class Isolation:
             language = "en"
         return None not in await asyncio.gather(*(self._try([_control(language)]) for _ in range(_CONTROLS)))
 
-    async def _try(self, posts: list[Post]) -> list[ResultData] | None:
+    async def _try(self, posts: list[Post]) -> Results | None:
         try:
             return await label_in_time(self._label, posts)
         except Exception as error:

@@ -13,11 +13,14 @@ from typing import Any, NamedTuple
 
 from redis import RedisError
 
-from vaxlabel_shared.records import ResultData
+from vaxlabel_shared.records import Post
 from vaxlabel_shared.streams.entries import Entry, parse_entry
-from vaxlabel_shared.streams.inbox import Delivery, Inbox
+from vaxlabel_shared.streams.inbox import Delivery, Inbox, Results
 from vaxlabel_workers.serve.isolation import Isolation, Label, label_in_time
 
+# A call to a model costs the same few milliseconds at any size, which counts only when models are fast.
+_BATCH_POSTS, _LARGE_BATCH_POSTS = 256, 1024
+_QUICK_POSTS_PER_S = 500
 _TIDY_EVERY_S = 1.0
 # An entry that was abandoned this often may be what kills its Consumers.
 _SUSPECT_DELIVERIES = 3
@@ -55,6 +58,7 @@ class Pump:
         self._batches: set[asyncio.Task[None]] = set()
         self._troubled: set[asyncio.Task[Any]] = set()
         self._held: set[bytes] = set()
+        self._batch_posts = _BATCH_POSTS
         self._next_reclaim = 0.0
         self._stopping = False
 
@@ -93,11 +97,11 @@ class Pump:
 
     async def _take(self) -> list[Delivery]:
         if time.monotonic() >= self._next_reclaim:
-            if batch := await self._inbox.reclaim(self._reclaim_ms):
+            if batch := await self._inbox.reclaim(_BATCH_POSTS, self._reclaim_ms):
                 self._observe(Progress(redelivered=sum(delivery.id not in self._held for delivery in batch)))
                 return batch
             self._next_reclaim = time.monotonic() + self._beat_s
-        return await self._inbox.read()
+        return await self._inbox.read(self._batch_posts)
 
     async def _process(self, batch: list[Delivery]) -> None:
         ids = [delivery.id for delivery in batch]
@@ -116,17 +120,23 @@ class Pump:
             self._held.difference_update(ids)
             self._troubled.discard(asyncio.current_task())
 
-    async def _results(self, entries: list[Entry], suspect: bool) -> list[ResultData]:
+    async def _results(self, entries: list[Entry], suspect: bool) -> Results:
         if not suspect:
             try:
-                posts = [post for entry in entries for post in entry.posts]
-                return await label_in_time(self._label, posts) if posts else []
+                return await self._label_whole([post for entry in entries for post in entry.posts])
             except Exception:
                 _log.exception("The models failed on a batch. It will be tried again in pieces.")
         self._mark_troubled()
         return await self._isolation.label(entries, singly=suspect)
 
-    async def _commit(self, entries: list[Entry], results: list[ResultData]) -> None:
+    async def _label_whole(self, posts: list[Post]) -> Results:
+        start = time.monotonic()
+        results = await label_in_time(self._label, posts) if posts else []
+        quick = len(posts) >= max(_BATCH_POSTS, _QUICK_POSTS_PER_S * (time.monotonic() - start))
+        self._batch_posts = _LARGE_BATCH_POSTS if quick else _BATCH_POSTS
+        return results
+
+    async def _commit(self, entries: list[Entry], results: Results) -> None:
         while True:
             try:
                 labelled, rejected, latency_s = await self._inbox.commit(entries, results)
@@ -154,6 +164,6 @@ class Pump:
                     )
                     self._observe(Progress(lost=lost))
                 await self._inbox.hold(self._held, self._reclaim_ms)
-            except RedisError as error:
+            except Exception as error:  # nothing would notice if this task ended
                 _log.warning("Cannot renew the hold on entries, or trim the input: %s", error)
             await asyncio.sleep(self._beat_s)

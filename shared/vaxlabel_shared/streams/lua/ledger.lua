@@ -49,7 +49,7 @@ local function measure(fields)
       if found then posts = posts + 1 end
     end
   end
-  return bytes, math.max(posts, 1)
+  return bytes, posts > 0 and posts or 1
 end
 
 -- A script that fails is not rolled back, so whatever can fail must do so before its first write.

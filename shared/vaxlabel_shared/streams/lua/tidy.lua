@@ -12,9 +12,10 @@ if now.oldest then
   newest_settled = before and before[1] or now.floor
 end
 if sortable(newest_settled) > sortable(now.floor) then
-  redis.call('HSET', LEDGER, 'floor', newest_settled)
-  redis.call('ZREMRANGEBYLEX', FINISHED, '-', '[' .. sortable(newest_settled))
+  now.floor = newest_settled
+  redis.call('HSET', LEDGER, 'floor', now.floor)
 end
+redis.call('ZREMRANGEBYLEX', FINISHED, '-', '[' .. sortable(now.floor))
 
 if trim then
   local needed
