@@ -1,5 +1,6 @@
 """TLS, ACL users, and passwords that must never be shown."""
 
+import asyncio
 import re
 import traceback
 
@@ -13,7 +14,8 @@ from vaxlabel_cluster.ports import LOOPBACK, free_port
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.records import Post
 from vaxlabel_shared.streams.client import Streams
-from vaxlabel_shared.streams.connection import connect
+from vaxlabel_shared.streams.connection import connect, connect_async
+from vaxlabel_shared.streams.inbox import Inbox
 from vaxlabel_shared.streams.keys import Keys
 from vaxlabel_shared.streams.status import read_status
 
@@ -68,3 +70,11 @@ def test_a_consumer_with_a_wrong_password_logs_why_but_not_the_password(redis_ur
     with pumping(redis_url.replace("://", "://someone:hush@")):
         eventually(lambda: "invalid username-password pair" in caplog.text)
     assert "hush" not in caplog.text
+
+
+def test_an_idle_read_ends_before_the_socket_times_out(redis_url):
+    async def idle():
+        async with connect_async(f"{redis_url}?socket_timeout=0.99") as redis:
+            return await Inbox(redis, Keys("vaxlabel"), "consumer").read(1)
+
+    assert asyncio.run(idle()) == []
