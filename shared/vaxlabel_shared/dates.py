@@ -49,6 +49,14 @@ def iso_time(spelling: str) -> str:
     return read_time(spelling, ANY_ORDER)[0]
 
 
+def is_time(spelling: str) -> bool:
+    try:
+        iso_time(spelling)
+    except ValueError as error:
+        return isinstance(error, AmbiguousDateError)
+    return True
+
+
 def read_time(spelling: str, orders: Orders) -> tuple[str, Orders]:
     """Also gives those of `orders` that fit: 3/25/2021 shows how to read 3/4/2021."""
     spelling = spelling.strip()
@@ -87,6 +95,7 @@ def _from_japanese(spelling: str) -> str:
     )
 
 
+@lru_cache(maxsize=256)
 def _split(spelling: str) -> tuple[str, str]:
     """The day as it was spelled, and the clock in ISO 8601."""
     if not (clock := _CLOCK.search(spelling)):

@@ -14,7 +14,7 @@ from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats import decoding, json_values
 from vaxlabel_shared.formats.columns import Columns
 from vaxlabel_shared.formats.folders import input_files
-from vaxlabel_shared.formats.posts import ROUNDED_IDS, read_posts
+from vaxlabel_shared.formats.posts import ROUNDED_IDS, UNREAD_DATES, read_posts
 from vaxlabel_shared.formats.rows import read_rows
 from vaxlabel_shared.records import Post
 
@@ -225,10 +225,15 @@ def test_a_date_in_the_other_order_is_reported(tmp_path):
     ],
 )
 def test_date_spellings(tmp_path, spelling, iso):
-    found = read(tmp_path / "a.csv", f'text,date\na,"{spelling}"\n')
+    found = read(tmp_path / "a.csv", f'text,created_at\na,"{spelling}"\n')
     assert ([post.created_at for post in found.posts], found.broken_lines) == (
         ([iso], []) if iso else ([], [2])
     )
+
+
+def test_a_column_that_only_sounds_like_a_date_costs_no_post(tmp_path):
+    found = read(tmp_path / "a.csv", "text,Date\na,week 3\n")
+    assert found == ([Post(text="a", meta={"unread_date": "week 3"})], [], {UNREAD_DATES: 1})
 
 
 def test_missing_values_rounded_ids_and_cut_text(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from vaxlabel_shared.dates import is_time
 from vaxlabel_shared.formats.row import column_key
 from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS
 from vaxlabel_shared.formats.table import META_PREFIX
@@ -25,7 +26,7 @@ TEXT_COLUMNS = (
         "投稿内容",
     ),
 )
-ROUNDED_ID = "rounded_id"
+ROUNDED_ID, UNREAD_DATE = "rounded_id", "unread_date"
 
 # Each in order of preference.
 _COLUMNS_OF_FIELD = {
@@ -72,6 +73,7 @@ class _Layout(NamedTuple):
     whole_text: str | None
     used: list[str]
     spread_meta: list[str]
+    date_is_guessed: bool
 
 
 def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str, Any]:
@@ -101,6 +103,9 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
                 meta[f"rounded_{name}"] = str(fields.pop(name))
             elif dressed := _DRESSED_ID.fullmatch(spelling):
                 fields[name] = "".join(dressed.groups(""))
+    # A column named `date` may hold anything, and a guess of ours must not cost the user a post.
+    if layout.date_is_guessed and "created_at" in fields and not is_time(str(fields["created_at"])):
+        meta[UNREAD_DATE] = fields.pop("created_at")
     if "meta" in fields:
         meta |= _as_meta(fields["meta"])
     fields["meta"] = meta
@@ -143,4 +148,5 @@ def _layout(names: tuple[str, ...], columns: Columns) -> _Layout:
         used.update(name for name in names if _LABEL_COLUMNS.fullmatch(name))
     spread_meta = [name for name in names if name.startswith(META_PREFIX) and name not in used]
     used.update(spread_meta)
-    return _Layout(column_of, whole_text, [name for name in names if name in used], spread_meta)
+    guessed = not columns.created_at and column_key(column_of.get("created_at", "")) != "created_at"
+    return _Layout(column_of, whole_text, [name for name in names if name in used], spread_meta, guessed)

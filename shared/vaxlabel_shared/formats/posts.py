@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from vaxlabel_shared.dates import ANY_ORDER
-from vaxlabel_shared.formats.columns import ROUNDED_ID, Columns
+from vaxlabel_shared.formats.columns import ROUNDED_ID, UNREAD_DATE, Columns
 from vaxlabel_shared.formats.date_order import Draft, with_iso_dates
 from vaxlabel_shared.formats.headers import NoHeaderError
 from vaxlabel_shared.formats.platforms import Skipped, fields_of, unpacked
@@ -18,6 +18,7 @@ from vaxlabel_shared.records import BadPostError, Post, parse_post
 
 NOT_SAMPLED = "Posts skipped, since they are not in the sample"
 ROUNDED_IDS = f"Ids that had been rounded, as Excel does, and so were moved to meta.{ROUNDED_ID}"
+UNREAD_DATES = f"Dates that could not be read, and so were moved to meta.{UNREAD_DATE}"
 
 _RUN_ROWS = 32
 
@@ -74,6 +75,8 @@ def read_posts(
                 continue
             if ROUNDED_ID in post.meta:
                 tally.notes[ROUNDED_IDS] += 1
+            if UNREAD_DATE in post.meta:
+                tally.notes[UNREAD_DATES] += 1
             yield post
 
 

@@ -9,8 +9,8 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Collection, Iterator
-from datetime import datetime, timedelta
-from functools import lru_cache
+from datetime import date
+from functools import cache, lru_cache
 from itertools import chain, islice
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
@@ -26,7 +26,7 @@ from vaxlabel_shared.formats.spreadsheet import continued_column
 # ECMA-376, 18.8.30, with the East Asian formats.
 _BUILT_IN_DATES = {str(each) for each in (*range(14, 23), *range(27, 37), *range(45, 48), *range(50, 59))}
 _EXACT_DIGITS = 15
-_BLOCK_BYTES = 16_384
+_BLOCK_BYTES = 4096  # larger ones keep the garbage collector busy
 _PAGE_STRINGS = 32
 _CACHED_PAGES = 512
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
@@ -72,6 +72,16 @@ def _table(header: Header, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Ro
             yield row
 
 
+@cache
+def _day(ordinal: int) -> str:
+    return str(date.fromordinal(ordinal))
+
+
+@cache
+def _minute(of_day: int) -> str:
+    return f"{of_day // 60:02}:{of_day % 60:02}"
+
+
 class _SharedStrings:
     """The list of texts that cells refer to. It waits on disk, in pages."""
 
@@ -83,7 +93,8 @@ class _SharedStrings:
 
     def _read_page(self, number: int) -> list[str]:
         self._spool.seek(self._ends[number])
-        return list(marshal.loads(self._spool.read(self._ends[number + 1] - self._ends[number])))
+        page: list[str] = marshal.loads(self._spool.read(self._ends[number + 1] - self._ends[number]))
+        return page
 
 
 class _Workbook:
@@ -102,7 +113,7 @@ class _Workbook:
             if name.endswith("}id")
         }
         from_1904 = any(each.get("date1904") in ("1", "true") for each in book)
-        self._epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
+        self._epoch = (date(1904, 1, 1) if from_1904 else date(1899, 12, 30)).toordinal()
         self._date_styles = self._styles(self._whole(of_type["styles"])) if "styles" in of_type else {}
         strings = self._children(of_type["sharedStrings"]) if "sharedStrings" in of_type else ()
         self._strings = _SharedStrings(map(self._text, strings), spool)
@@ -141,10 +152,11 @@ class _Workbook:
 
     def _number(self, value: str, style: str | None) -> str:
         if style in self._date_styles and 0 <= (days := float(value)) < 100_000:
-            moment = self._epoch + timedelta(0, round(days * 86_400))
-            if days < 1:
-                return str(moment.time())
-            return str(moment if self._date_styles[style] or "." in value else moment.date())
+            day, seconds = divmod(round(days * 86_400), 86_400)
+            clock = (
+                f" {_minute(seconds // 60)}:{seconds % 60:02}" if seconds or self._date_styles[style] else ""
+            )
+            return _day(self._epoch + day) + clock if day else clock.strip()
         if value.isdigit() and (len(value) <= _EXACT_DIGITS or value[_EXACT_DIGITS:].strip("0")):
             return value
         return f"{float(value):.{_EXACT_DIGITS}G}"  # as Excel shows it, so a rounded id looks rounded
@@ -185,7 +197,8 @@ class _Workbook:
             while block := stream.read(_BLOCK_BYTES):
                 parser.feed(block)
                 held_bytes += len(block)
-                if (parent := top.find(parent_path)) is not None and len(parent) > 1:
+                parent = top.find(parent_path) if parent is None else parent
+                if parent is not None and len(parent) > 1:
                     yield parent[:-1]
                     del parent[:-1]
                     held_bytes = 0
