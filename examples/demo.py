@@ -1,43 +1,25 @@
-"""Starts the whole service, sends made-up posts through it, shows the results, and stops it."""
+"""Starts the whole service, sends made-up posts through it, shows some results, and writes a report.
+
+Any arguments are passed on to `vaxlabel up`.
+"""
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from made_up_stream import END, made_up_stream
 from rich.console import Console
 from rich.table import Column, Table
 
 from vaxlabel import Client, Result
+from vaxlabel_cluster.background_stack import VAXLABEL, background_stack
 
 POSTS = Path(__file__).with_name("posts.jsonl")
+REPORT = Path("demo-report.html")
 NOTICEABLE = 0.5
-
-
-@contextmanager
-def service() -> Iterator[str]:
-    """Yields the URL of a Redis that a new stack reads from. It shares nothing with one already running."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("vaxlabel"), "up", "--dir", folder]
-        own_redis = os.environ | {"VAXLABEL_REDIS_URL": "", "VAXLABEL_STATE_DIR": folder}
-        with subprocess.Popen(
-            [*command, "--redis-port", "0", "--http-port", "0"],
-            stdout=subprocess.PIPE,
-            text=True,
-            env=own_redis,
-        ) as stack:
-            try:
-                assert stack.stdout
-                ready = re.search(r"redis://\S+", stack.stdout.readline())
-                yield ready[0] if ready else sys.exit("The service did not start.")
-            finally:
-                stack.terminate()
-                stack.communicate()
 
 
 def strongest_emotions(result: Result) -> str:
@@ -60,9 +42,22 @@ def show(results: list[Result]) -> None:
     Console(markup=False).print(table)
 
 
-if __name__ == "__main__":
-    with service() as redis_url, Client(redis_url) as client:
+def main(folder: Path) -> None:
+    results = folder / "results.jsonl"
+    with background_stack(folder, *sys.argv[1:]) as stack, Client(stack.redis_url) as client:
         client.push(json.loads(line) for line in POSTS.read_bytes().splitlines())
         client.wait(timeout_s=120)
-        results = list(client.results())
-    show(results)
+        show(list(client.results()))
+        print(f"Labelling {client.push(made_up_stream())} more, from eight made-up weeks.", flush=True)
+        client.wait(timeout_s=300)
+        subprocess.run([VAXLABEL, "export", "-o", results], env=os.environ | stack.environment, check=True)
+    # The first ten posts have no dates, and would be placed today.
+    dated = ["--until", str(END)]
+    options = ["--title", "Made-up posts about vaccines", "--compare", "Moderna", "Pfizer", *dated]
+    subprocess.run([VAXLABEL, "report", results, "-o", REPORT, *options], check=True)
+    print(f"Open {REPORT.resolve().as_uri()} in a browser.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

@@ -1,13 +1,13 @@
 """The emotion paper's descriptions of the scores, and its comparison of two keywords."""
 
 import warnings
-from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 from scipy import stats
 
 from vaxlabel.analysis.columns import emotion_scores, keyword_flag
+from vaxlabel.analysis.groups import Groups
 from vaxlabel.analysis.statistics import Floats, holm
 
 _QUANTILES = np.arange(1, 100) / 100
@@ -40,19 +40,18 @@ def distributions(originals: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return _named(pl.DataFrame(boxes, names, orient="row")), paired
 
 
-def means(originals: pl.DataFrame, groups: Iterable[tuple[str, pl.Expr]]) -> pl.DataFrame:
+def means(originals: pl.DataFrame, groups: Groups) -> pl.DataFrame:
     """In each group, each emotion's mean and its share of that perspective's total."""
     scores = emotion_scores(originals)
-    rows = []
-    for group, member in groups:
-        inside = originals.select(member.fill_null(False)).to_series()
-        for score in scores:
-            if len(values := originals[score].filter(inside).drop_nulls().cast(pl.Float64)):
-                rows.append((group, score, len(values), values.mean()))
-    schema = {"group": pl.String, "score": pl.String, "posts": pl.Int64, "mean": pl.Float64}
+    values = {score: pl.col(score).cast(pl.Float64) for score in scores}
+    summaries = {score: pl.struct(posts=each.count(), mean=each.mean()) for score, each in values.items()}
+    wide = groups.in_order(
+        [part.group_by("group").agg(**summaries) for part in groups.split(originals, *scores)]
+    )
+    long = wide.unpivot(scores, index="group", variable_name="score").unnest("value").drop_nulls("mean")
     total = pl.col("mean") * pl.col("posts")
     share = (total / total.sum().over("group", "perspective")).fill_nan(None)
-    return _named(pl.DataFrame(rows, schema, orient="row")).with_columns(share=share)
+    return _named(groups.in_order([long])).with_columns(share=share)
 
 
 def compare(originals: pl.DataFrame, keywords: tuple[str, str]) -> pl.DataFrame:

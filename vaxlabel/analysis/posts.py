@@ -20,8 +20,9 @@ from vaxlabel.analysis.columns import (
     keyword_flag,
     starting,
 )
+from vaxlabel.analysis.json_lines import JsonLines
 from vaxlabel.analysis.options import Options, View
-from vaxlabel.analysis.result_files import JsonLines, read_results
+from vaxlabel.analysis.result_files import read_results
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats.table import META_PREFIX, RECEIVED_AT
 from vaxlabel_shared.labels import HESITANT, STANCES
@@ -111,7 +112,9 @@ def _key() -> pl.Expr:
 
 def merge(pieces: Sequence[pl.DataFrame], options: Options) -> pl.DataFrame:
     """A post counts once, with each model's latest result. `copies` says how many results it had."""
-    posts = pl.concat(pieces or [prepare(JsonLines(options.meta_columns).parse([]), options)], how="diagonal")
+    posts = pl.concat(
+        pieces or [prepare(JsonLines(options.meta_columns).parse(b""), options)], how="diagonal"
+    )
     ungated = (pl.col("has_concern") & (pl.col("stance") != HESITANT)).any().over("source", "concern_model")
     model = pl.col("concern_model").cast(pl.String)
     # Without ids, alike posts in one file are several; its nth is the nth of a file that overlaps it.

@@ -1,5 +1,6 @@
 """Reads what `label`, `export` and the archive write, a piece at a time, into the flat table layout."""
 
+import codecs
 import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,78 +13,15 @@ import pyarrow.parquet as pq
 from fastexcel import FastExcelError, read_excel
 
 from vaxlabel.analysis.columns import CONCERN_SCORE, EMOTION_SCORES, HESITANT_SCORE
+from vaxlabel.analysis.json_lines import NOT_RESULTS, JsonLines
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats.spreadsheet import continued_column
-from vaxlabel_shared.formats.table import FIRST_COLUMNS, META_PREFIX, POST_COLUMNS, RECEIVED_AT
-from vaxlabel_shared.labels import HESITANT, PERSPECTIVES, TASKS
+from vaxlabel_shared.formats.table import FIRST_COLUMNS, META_PREFIX, RECEIVED_AT
 
 _PIECE_BYTES = 16_000_000
 _PIECE_ROWS = 32_768
 _SCORES = (CONCERN_SCORE, HESITANT_SCORE, *EMOTION_SCORES)
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _ESCAPED_FORMULA = r"^'('*(?:\s*[-=+@]|[\t\r]))"  # spreadsheet.unescape_cell, for a whole column
-_NOT_RESULTS = "does not hold results; make them with `vaxlabel label` or `vaxlabel export`"
-
-
-class JsonLines:
-    """Parses with a fixed schema, which is fast, and widens it when a new model brings new labels."""
-
-    def __init__(self, meta_columns: Iterable[str]):
-        self._meta_columns = list(meta_columns)
-        self._models: set[tuple[str | None, ...]] = set()
-        self._labels: dict[str, dict[str, None]] = {head: {} for head in ("score", *PERSPECTIVES)}
-
-    def parse(self, lines: list[bytes]) -> pl.DataFrame:
-        frame = self._read(lines)
-        # Whether a model ran is part of its identity here, since only such a line shows its labels.
-        kinds = frame.with_row_index().select(
-            "index", "concern_model", "emotion_model", pl.col("concerns", "emotions").is_null()
-        )
-        firsts = kinds.unique(kinds.columns[1:], keep="first", maintain_order=True).rows()
-        if unseen := [(index, tuple(kind)) for index, *kind in firsts if tuple(kind) not in self._models]:
-            for index, kind in unseen:
-                self._learn(orjson.loads(lines[index]))
-                self._models.add(kind)
-            frame = self._read(lines)
-        scores = {"score": pl.col("concern_scores")} | {
-            perspective: pl.col("emotions").struct[perspective] for perspective in PERSPECTIVES
-        }
-        return frame.select(
-            *FIRST_COLUMNS,
-            RECEIVED_AT,
-            pl.col("stance_scores").struct[HESITANT].alias(HESITANT_SCORE),
-            *(
-                scores[head].struct[label].alias(f"{head}_{label}")
-                for head, labels in self._labels.items()
-                for label in labels
-            ),
-            *(pl.col("meta").struct[name].alias(META_PREFIX + name) for name in self._meta_columns),
-        )
-
-    def _learn(self, result: dict[str, dict[str, object]]) -> None:
-        if "text" not in result or not {"concerns", "emotions"} & result.keys():
-            raise VaxlabelError(_NOT_RESULTS)
-        heads = {"score": result.get("concern_scores"), **(result.get("emotions") or {})}
-        for head, scores in heads.items():
-            if head in self._labels and isinstance(scores, dict):
-                self._labels[head] |= dict.fromkeys(scores)
-
-    def _read(self, lines: list[bytes]) -> pl.DataFrame:
-        def scores(labels: Iterable[str]) -> pl.Struct:
-            return pl.Struct(dict.fromkeys(labels or [""], pl.Float32))
-
-        schema: dict[str, pl.DataType] = {
-            **dict.fromkeys((*POST_COLUMNS, "stance", RECEIVED_AT), pl.String()),
-            "concerns": pl.List(pl.String),
-            "stance_scores": scores([HESITANT]),
-            "concern_scores": scores(self._labels["score"]),
-            "emotions": pl.Struct({each: scores(self._labels[each]) for each in PERSPECTIVES}),
-            "models": pl.Struct(dict.fromkeys(TASKS, pl.String)),
-        }
-        if self._meta_columns:
-            schema["meta"] = pl.Struct(dict.fromkeys(self._meta_columns, pl.String))
-        frame = pl.read_ndjson(b"".join(lines), schema=schema)
-        return frame.with_columns(pl.col("models").struct[task].alias(f"{task}_model") for task in TASKS)
 
 
 def read_results(path: Path, meta_columns: Iterable[str]) -> Iterator[pl.DataFrame]:
@@ -100,22 +38,21 @@ def read_results(path: Path, meta_columns: Iterable[str]) -> Iterator[pl.DataFra
         raise VaxlabelError(f"{path}: expected results in a file that ends in {', '.join(_READERS)}")
     try:
         yield from reader(path, list(meta_columns))
-    except (VaxlabelError, pl.exceptions.PolarsError, pa.ArrowException, FastExcelError) as error:
-        raise VaxlabelError(f"{path}: {str(error).splitlines()[0][:300]}") from None
+    except (VaxlabelError, pl.exceptions.PolarsError, pa.ArrowException, FastExcelError, csv.Error) as error:
+        reason = str(error).splitlines()[0][:300]
+        raise VaxlabelError(f"{path}: {'is not saved as UTF-8' if 'UTF8' in reason else reason}") from None
 
 
 def _json_lines(path: Path, meta_columns: list[str]) -> Iterator[pl.DataFrame]:
     parser, lines_before = JsonLines(meta_columns), 0
     with path.open("rb") as file:
-        while lines := file.readlines(_PIECE_BYTES):
-            lines[0] = lines[0].removeprefix(_BYTE_ORDER_MARK)
+        while block := (file.read(_PIECE_BYTES) + file.readline()).removeprefix(codecs.BOM_UTF8):
             try:
-                if filled := [line for line in lines if line.strip()]:
-                    yield parser.parse(filled)
-            except (pl.exceptions.PolarsError, orjson.JSONDecodeError):
-                _name_broken_line(lines, lines_before)
+                yield parser.parse(block)
+            except (pa.ArrowException, orjson.JSONDecodeError, IndexError):
+                _name_broken_line(block.split(b"\n"), lines_before)
                 raise
-            lines_before += len(lines)
+            lines_before += block.count(b"\n")
 
 
 def _name_broken_line(lines: list[bytes], lines_before: int) -> None:
@@ -131,7 +68,7 @@ def _name_broken_line(lines: list[bytes], lines_before: int) -> None:
 def _wanted(columns: Iterable[str], meta_columns: list[str]) -> list[str]:
     columns = list(columns)
     if not {"text", "concerns", "concern_model"} <= set(columns):
-        raise VaxlabelError(_NOT_RESULTS)
+        raise VaxlabelError(NOT_RESULTS)
     named = {*FIRST_COLUMNS, RECEIVED_AT, *(META_PREFIX + name for name in meta_columns)}
     named |= {continued_column("text", part) for part in range(2, 9)} | ({"meta"} if meta_columns else set())
     return [column for column in columns if column in named or column.startswith(_SCORES)]
@@ -143,7 +80,7 @@ def _with_meta(frame: pl.DataFrame, meta_columns: list[str]) -> pl.DataFrame:
     frame = frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent - set(frame.columns))
     inside = pl.col("meta").str.json_decode(pl.Struct(dict.fromkeys(meta_columns, pl.String)))
     return frame.with_columns(
-        pl.coalesce(inside.struct[name], pl.nth(frame.columns.index(column)).cast(pl.String)).alias(column)
+        pl.coalesce(inside.struct[name], pl.col(column).cast(pl.String)).alias(column)
         for name in meta_columns
         for column in [META_PREFIX + name]
     ).drop("meta")
@@ -197,7 +134,7 @@ def _xlsx(path: Path, meta_columns: list[str]) -> Iterator[pl.DataFrame]:
             found = True
             yield _from_cells(sheet.select(_wanted(sheet.columns, meta_columns)), meta_columns)
     if not found:
-        raise VaxlabelError(_NOT_RESULTS)
+        raise VaxlabelError(NOT_RESULTS)
 
 
 _READERS = {

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 ALPHA = 0.05
 _Z = float(stats.norm.isf(ALPHA / 2))
 _FEWEST_DAYS_FOR_DISPERSION = 8
+_JUMP = 3  # standard deviations
 
 
 def wilson(count: pl.Expr, total: pl.Expr) -> dict[str, pl.Expr]:
@@ -64,12 +65,13 @@ def holm(p: pl.Expr) -> pl.Expr:
 
 def dispersion(counts: Floats, totals: Floats) -> float:
     """How many times more a daily share varies than chance would have it. A few real jumps do not count."""
-    pooled = (counts[1:] + counts[:-1]) / (totals[1:] + totals[:-1])
-    chance = np.sqrt(pooled * (1 - pooled) * (1 / totals[1:] + 1 / totals[:-1]))
     if len(counts) < _FEWEST_DAYS_FOR_DISPERSION:
         return 1.0
+    pooled = (counts[1:] + counts[:-1]) / (totals[1:] + totals[:-1])
+    chance = np.sqrt(pooled * (1 - pooled) * (1 / totals[1:] + 1 / totals[:-1]))
     steps = np.divide(np.abs(np.diff(counts / totals)), chance, out=np.zeros_like(chance), where=chance > 0)
-    return max(1.0, float(np.median(steps) / stats.norm.isf(0.25)) ** 2)
+    usual = max(1.0, np.median(steps) / stats.norm.isf(0.25))
+    return max(1.0, float(np.mean(steps[steps < _JUMP * usual] ** 2)))
 
 
 def fisher_greater(count: Floats, total: Floats, count_before: Floats, total_before: Floats) -> Floats:
@@ -88,7 +90,7 @@ class Association:
 def adjusted_association(
     x: Floats, y: Floats, days: NDArray[np.int64], controls: Floats
 ) -> Association | None:
-    """Spearman's correlation after the controls are regressed out, tested on Bartlett's effective sample size.
+    """Spearman's correlation without the controls' part, tested on Bartlett's effective sample size.
 
     None if the controls explain one of the series wholly, or too little is left to test.
     """

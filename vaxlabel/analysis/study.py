@@ -9,18 +9,15 @@ import polars as pl
 
 from vaxlabel.analysis import correlations, emotions, rising, shares
 from vaxlabel.analysis.columns import CONCERN_FLAG, HESITANT_FLAG, concern_flags, emotion_scores, keyword_flag
+from vaxlabel.analysis.groups import Groups, by_flags
 from vaxlabel.analysis.options import Options, Period, View
-from vaxlabel.analysis.posts import meta_column, select
+from vaxlabel.analysis.posts import select
 from vaxlabel.analysis.vaccinations import Figures
 from vaxlabel_shared.labels import TASKS
 
 ALL_POSTS = "all posts"
-MOST_GROUPS = 20
 
 _LONGEST_BY_DAY = 42
-_SHOWN_CHARACTERS = 80
-
-Groups = list[tuple[str, pl.Expr]]
 
 
 @dataclass(frozen=True)
@@ -116,39 +113,25 @@ class Study:
 
     @cached_property
     def emotions_by_concern(self) -> pl.DataFrame:
-        covered = (ALL_POSTS, pl.col("concern_model").is_not_null())
-        return emotions.means(self.originals, [covered, *((flag, pl.col(flag)) for flag in self.voiced)])
+        covered = {ALL_POSTS: pl.col("concern_model").is_not_null()}
+        return emotions.means(
+            self.originals, by_flags(covered | {flag: pl.col(flag) for flag in self.voiced})
+        )
 
     @cached_property
     def keywords(self) -> Groups:
-        """Those that the user named, and the default ones that occur."""
+        """All posts, the keywords that the user named, and the default ones that occur."""
         named = {each.lower() for each in (*self.options.keywords, *(self.options.compare or ()))}
-        return [
-            (keyword, pl.col(keyword_flag(keyword)))
+        flags = {
+            keyword: pl.col(keyword_flag(keyword))
             for keyword in self.options.all_keywords
             if keyword.lower() in named or self.posts[keyword_flag(keyword)].any()
-        ]
+        }
+        return by_flags({ALL_POSTS: pl.col("is_repost").is_not_null()} | flags)
 
     @cached_property
     def emotions_by_keyword(self) -> pl.DataFrame:
-        return emotions.means(self.originals, [(ALL_POSTS, ~pl.col("is_repost")), *self.keywords])
-
-    def breakdowns(self) -> dict[str, Groups]:
-        by_meta = {name: self._commonest(meta_column(name)) for name in self.options.meta_columns}
-        return {"keyword": self.keywords, "language": self._commonest(pl.col("lang"))} | {
-            f"“{name}”": groups for name, groups in by_meta.items()
-        }
-
-    def _commonest(self, column: pl.Expr) -> Groups:
-        counts = self.posts.group_by(value=column).len().with_columns(pl.col("value").cast(pl.String))
-        values = counts.drop_nulls().sort("len", "value", descending=[True, False])["value"]
-        shown = values.head(MOST_GROUPS).to_list()
-        groups = [(value[:_SHOWN_CHARACTERS], column == value) for value in shown]
-        if len(values) > MOST_GROUPS:
-            groups.append((f"({len(values) - MOST_GROUPS:,} others)", ~column.cast(pl.String).is_in(shown)))
-        if counts["value"].has_nulls():
-            groups.append(("(no value)", column.is_null()))
-        return groups
+        return emotions.means(self.originals, self.keywords)
 
     @cached_property
     def comparison(self) -> pl.DataFrame | None:

@@ -37,7 +37,8 @@ _UNIDIC_IN_ENGLISH = {
 def folded(text: pl.Expr) -> pl.Expr:
     """Without links, and with no difference of letter case or width."""
     plain = text.str.replace_all(_LINK, " ").str.replace_many(_ENTITIES)
-    return plain.str.normalize("NFKC").str.to_lowercase()
+    not_ascii = pl.when(text.str.len_bytes() > text.str.len_chars()).then(plain)  # normalising is slow
+    return not_ascii.str.normalize("NFKC").fill_null(plain).str.to_lowercase()
 
 
 def holds(folded_text: pl.Expr, keyword: str) -> pl.Expr:

@@ -20,7 +20,13 @@ _FEWEST_POSTS = 2
 _LEAST_RATIO = 10.83  # p < 0.001
 _NEAR_DUPLICATE = 0.7  # Jaccard similarity of two posts' sets of words
 # Japanese has no spaces, but a change of script is near enough to a word's end. Punctuation ends a phrase.
-_TOKEN = r"\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+|[\w--\p{Han}--\p{Hiragana}--\p{Katakana}]+(?:['-]\w+)*|[.,!?;:…、。]"
+_TOKEN = "|".join(
+    (
+        r"\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+",
+        r"[\w--\p{Han}--\p{Hiragana}--\p{Katakana}]+(?:['-]\w+)*",
+        r"[.,!?;:…、。]",
+    )
+)
 _NO_CONTENT = r"^(?:.|\d+|\p{Hiragana}+)$"
 _STOP_WORDS = files(__package__).joinpath("stop_words.txt").read_text().split()
 

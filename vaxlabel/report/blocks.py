@@ -1,7 +1,7 @@
 """The parts that a section is made of. They hold plain text, which the templates escape."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
@@ -28,6 +28,9 @@ class Cell:
     strong: bool = False
     words: bool = False
     """Wraps and aligns as prose does, not as a number."""
+
+
+Columns = dict[str, Callable[[Row], str | Cell]]
 
 
 def file_name(title: str) -> str:
@@ -93,9 +96,7 @@ def _cell(value: str | Cell) -> Cell:
     return Cell(value) if isinstance(value, str) else value
 
 
-def table(
-    title: str, data: pl.DataFrame, columns: Mapping[str, Callable[[Row], str | Cell]], note: str = ""
-) -> Table:
+def table(title: str, data: pl.DataFrame, columns: Columns, note: str = "") -> Table:
     """A column of the page for each function of a row."""
     rows = [[_cell(show(row)) for show in columns.values()] for row in data.head(SHOWN_ROWS).to_dicts()]
     return Table(title, data, list(columns), rows, note, len(data) - len(rows))

@@ -32,7 +32,13 @@ CONFIG = {
         **{"labelOverlap": "parity", "labelSeparation": 8, "labelLimit": 110},
     },
     "legend": {"orient": "top", "title": None, "labelFontSize": 12, "symbolOpacity": 1},
-    "header": {"labelFontSize": 13, "labelFontWeight": 600, "labelAnchor": "start", "title": None},
+    "header": {
+        "labelFontSize": 13,
+        "labelFontWeight": 600,
+        "labelAnchor": "start",
+        "title": None,
+        "labelLimit": 300,
+    },
     "facet": {"spacing": 18},
     "aria": False,
 }
@@ -206,7 +212,7 @@ def boxes(frame: pl.DataFrame) -> Spec:
 
 
 def quantiles(frame: pl.DataFrame) -> Spec:
-    """The `reader`'s against the `writer`'s for each `emotion`, with the line on which they would be equal."""
+    """The `reader`'s against the `writer`'s for each `emotion`, with the line of equality."""
     data = frame.select("writer", "reader", panel="emotion", equal=pl.max_horizontal("writer", "reader"))
     axes = {"x": _quantity("writer", "writer"), "y": _quantity("reader", "reader")}
     equal = {"x": _quantity("equal", "writer"), "y": _quantity("equal", "reader")}
@@ -236,13 +242,13 @@ def stacked_shares(frame: pl.DataFrame) -> Spec:
     return spec | {"usermeta": spec["usermeta"] | {"axisWidth": 115}}
 
 
-def scatter(frame: pl.DataFrame, x_title: str | None, y: tuple[str, str]) -> Spec:
+def scatter(frame: pl.DataFrame, x_title: str, y: tuple[str, str], columns: int) -> Spec:
     """`y` against `x` in each `panel`, with the least-squares line."""
-    loose = {"scale": {"zero": False}}
+    loose: Spec = {"scale": {"zero": False}}
     encoding = {"x": _quantity("x", x_title, "~r", **loose), "y": _quantity("y", *y, **loose)}
     large = "abs(datum.value) >= 1000 ? format(datum.value, '~s') : datum.label"
     encoding["x"]["axis"] |= {"labelExpr": large, "tickCount": 3, "titleLimit": 190}
     fitted = {"transform": [{"regression": "y", "on": "x"}], "mark": {"type": "line", "color": VERMILION}}
     layers = [{"mark": {"type": "circle", "color": BLUE, "size": 16, "opacity": 0.55}}, fitted]
     panel = {"layer": layers, "encoding": encoding, "height": 125}
-    return _packed(frame, "panel") | _panels(frame, panel, 230, "xy") | {"columns": 4}
+    return _packed(frame, "panel") | _panels(frame, panel, 920 // columns, "xy") | {"columns": columns}

@@ -1,4 +1,4 @@
-"""The dashboard's server. The page asks for `/status` often, which is cheap, and for `/view` when that changes."""
+"""The dashboard's server. The page polls the cheap `/status`, and asks for `/view` when there is news."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager

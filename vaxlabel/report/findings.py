@@ -17,6 +17,8 @@ _MOST_RISES = 3
 
 def findings(study: Study) -> list[tuple[str, str]]:
     """Each with its subject."""
+    if study.originals.is_empty():
+        return []
     parts = {
         "Rising": _rises,
         "Concerns": _concerns,
@@ -53,8 +55,7 @@ def _rises(study: Study) -> Iterator[str]:
 
 def _concerns(study: Study) -> Iterator[str]:
     if not study.has_concerns:
-        if len(study.originals):
-            yield "No concern model covered these posts, so nothing is known of their stance or concerns."
+        yield "No concern model covered these posts, so nothing is known of their stance or concerns."
         return
     if not study.voiced:
         yield "No post voices a concern."
@@ -74,7 +75,10 @@ def _concerns(study: Study) -> Iterator[str]:
         )
         for row in latest.to_dicts():
             when = f"{'In the week from' if study.period == 'week' else 'On'} {w.day(row['period'])}"
-            yield f"{when} it was “{w.label(row['label'])}”, in {row['posts']:,} of {w.counted(row['out_of'], 'post')}."
+            yield (
+                f"{when}, the commonest was “{w.label(row['label'])}”, in {row['posts']:,} of "
+                f"{w.counted(row['out_of'], 'post')}."
+            )
 
 
 def _hesitancy(study: Study) -> Iterator[str]:
@@ -92,9 +96,10 @@ def _hesitancy(study: Study) -> Iterator[str]:
             yield "This model's error rates are not known, so the share is uncorrected."
         elif row["high"] < row["false_alarm_rate"]:
             yield (
-                f"That is below the model's own rate of false alarms in testing ({row['false_alarm_rate']:.0%}), "
-                f"so correcting for its errors gives 0% (up to {row['corrected_high']:.0%}). Read this as "
-                "“too few to tell from false alarms”, not as “none”."
+                "That is below the model's own rate of false alarms in testing "
+                f"({row['false_alarm_rate']:.0%}), so correcting for its errors gives 0% (up to "
+                f"{row['corrected_high']:.0%}). Read this as “too few to tell from false alarms”, not as "
+                "“none”."
             )
         else:
             yield (
@@ -109,7 +114,9 @@ def _emotions(study: Study) -> Iterator[str]:
     reader = pl.col("perspective") == "reader"
     overall = study.emotions_by_keyword.filter(reader, group=ALL_POSTS).top_k(1, by="mean")
     for row in overall.to_dicts():
-        yield f"To a reader, the strongest emotion is {row['emotion']} (on average {row['mean']:.2f} out of 3)."
+        yield (
+            f"To a reader, the strongest emotion is {row['emotion']} (on average {row['mean']:.2f} out of 3)."
+        )
     by_concern = study.emotions_by_concern.filter(reader, pl.col("posts") >= _FEWEST_POSTS_FOR_EMOTION)
     for flag in study.voiced[:1]:
         for row in by_concern.filter(group=flag).top_k(1, by="mean").to_dicts():
@@ -128,10 +135,11 @@ def _comparison(study: Study) -> Iterator[str]:
         yield f"Posts with {a} and with {b} differ in no emotion by more than chance explains."
     else:
         row = different.row(0, named=True)
+        only_a, only_b = (row[each] - row["posts_with_both"] for each in ("posts_a", "posts_b"))
         yield (
-            f"Posts with {a} and with {b} differ in {len(different)} of {len(tested)} emotion scores, most in "
-            f"{row['perspective']} {row['emotion']} (on average {row['mean_only_a']:.2f} against "
-            f"{row['mean_only_b']:.2f})."
+            f"The {only_a:,} posts with only {a} and the {only_b:,} with only {b} differ in "
+            f"{len(different)} of {len(tested)} emotion scores, most in {row['perspective']} "
+            f"{row['emotion']} (on average {row['mean_only_a']:.2f} against {row['mean_only_b']:.2f})."
         )
 
 
@@ -140,18 +148,25 @@ def _correlations(study: Study) -> Iterator[str]:
         return
     found, country = study.correlations, study.figures.country
     if found.is_empty() or not found["partial_p"].count():
-        yield f"The posts and the figures for {country} have too few days in common, or vary too little, to test."
+        yield (
+            f"The posts and the figures for {country} have too few days in common, or vary too little, to "
+            "test."
+        )
         return
     sound = found.filter(pl.col("partial_adjusted_p") < ALPHA).sort("partial_p")
     allowing = "once volume, trend, autocorrelation and the number of tests are allowed for"
     if sound.is_empty():
         yield f"No emotion or concern moves with the daily figures for {country}, {allowing}."
         if apparent := (found["sum_p"] < ALPHA).sum():
-            yield f"Without that care, {apparent} of {found['sum_p'].count()} correlations would look significant."
+            yield (
+                f"Without that care, {apparent} of {found['sum_p'].count()} correlations would look "
+                "significant."
+            )
     else:
         pairs = [
             f"{w.label(row['signal'])} is {'higher' if row['partial_r'] > 0 else 'lower'} on days with more "
-            f"{row['measure']} (r = {w.number(row['partial_r'])}, adjusted {w.p_phrase(row['partial_adjusted_p'])})"
+            f"{row['measure']} (r = {w.number(row['partial_r'])}, adjusted "
+            f"{w.p_phrase(row['partial_adjusted_p'])})"
             for row in sound.to_dicts()
         ]
         yield f"For {country}, {allowing}: {w.listed(pairs, 3)}. This does not show cause."

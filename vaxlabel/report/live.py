@@ -5,11 +5,12 @@ from threading import Event, Lock
 
 import orjson
 import polars as pl
+from pyarrow import ArrowException
 from redis import RedisError
 
+from vaxlabel.analysis.json_lines import JsonLines
 from vaxlabel.analysis.options import Options
 from vaxlabel.analysis.posts import merge, prepare
-from vaxlabel.analysis.result_files import JsonLines
 from vaxlabel_shared.archive.history import History
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.records import ResultData
@@ -55,9 +56,8 @@ class LivePosts:
 
     def _add(self, results: list[ResultData]) -> None:
         try:
-            lines = [orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE) for result in results]
-            piece = prepare(self._parser.parse(lines), self._options)
-        except (VaxlabelError, pl.exceptions.PolarsError) as error:
+            piece = prepare(self._parser.parse(b"\n".join(map(orjson.dumps, results))), self._options)
+        except (VaxlabelError, ArrowException, pl.exceptions.PolarsError) as error:
             self._skipped = f"Some entries of the stream are not results, and were left out: {error}"
             return
         with self._lock:

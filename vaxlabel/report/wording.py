@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from datetime import date
 
+import pycld2
+
 from vaxlabel.analysis.columns import CONCERN_FLAG, EMOTION_SCORES, STANCE_FLAG
 from vaxlabel_shared.labels import HESITANT, NO_LISTED_REASON
 
 NOTHING = "–"
 
+LANGUAGES = {code: name.replace("_", " ").title() for name, code in pycld2.LANGUAGES} | {"und": "unknown"}
 MEANINGS = {
     "unnecessary": "vaccines are not needed, or other remedies are better",
     "mandatory": "vaccination should not be required",
     "pharma": "drug companies are after profit, or cannot be trusted",
     "conspiracy": "a hidden plan lies behind vaccines",
-    "political": "governments or politicians push vaccines for their own ends",
+    "political": "politicians push vaccines for their own ends",
     "country": "distrust of the country that a vaccine comes from",
     "rushed": "vaccines were not tested enough",
     "ingredients": "what is in vaccines, or the technology behind them",
@@ -60,7 +63,7 @@ def interval(share: float | None, low: float, high: float) -> str:
 
 def signed(share: float | None) -> str:
     """In percentage points."""
-    return NOTHING if share is None else f"{share * 100:+z.1f}".replace("-", "−")
+    return NOTHING if share is None else f"{share * 100:+z.1f}".replace("-", "−").replace("+0.0", "0.0")
 
 
 def p_value(p: float | None) -> str:

@@ -1,1 +1,1 @@
-"""The sections of the page. Each function gives a section from a `Study`, with no blocks if it has nothing to say."""
+"""The sections of the page, each made from a `Study`. One with nothing to say has no blocks."""

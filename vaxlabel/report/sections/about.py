@@ -4,23 +4,26 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from vaxlabel.analysis.columns import STANCE_FLAG
 from vaxlabel.analysis.posts import NO_GATE
 from vaxlabel.analysis.shares import figures_of
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Cell, Section, table
+from vaxlabel.report.blocks import Cell, Columns, Section, table
 from vaxlabel_shared.labels import HESITANT, TASKS
 
 _SAMPLES = (
-    "These posts are not a sample of any population. They depend on the platform, on the search that collected "
-    "them and on who chooses to post, and they may include bots, campaigns and people in other countries. The "
-    "shares describe posts, not people, and are no opinion poll. Intervals cover chance only, not those biases. "
-    "Every label is a model's estimate, and concern shares are not corrected for its errors."
+    "These posts are not a representative sample. They depend on the platform, on the search that "
+    "collected them and on who chooses to post, and they may include bots, campaigns and people in other "
+    "countries. The shares describe posts, not people, and are no opinion poll. Intervals cover chance "
+    "only, not those biases. Every label is a model's estimate, and concern shares are not corrected for "
+    "its errors."
 )
 _PERSPECTIVES = (
-    "“Writer” scores estimate what a post's author would say they felt. “Reader” scores estimate what other people, "
-    "reading it, would say the author felt. English writer scores have no labelled data behind them: they carry "
-    "over from Japanese, so prefer the reader's. An emotion in a post need not be about vaccines."
+    "“Writer” scores estimate what a post's author would say they felt. “Reader” scores estimate what "
+    "other people, reading it, would say the author felt. English writer scores have no labelled data "
+    "behind them: they carry over from Japanese, so prefer the reader's. An emotion in a post need not be "
+    "about vaccines."
 )
 
 
@@ -30,7 +33,9 @@ def notices(study: Study) -> Iterator[str]:
     if merged := int(posts["copies"].sum()) - len(posts):
         yield f"{w.counted(merged, 'repeated result')} of the same posts counted once."
     if volume["reposts"]:
-        yield f"{w.counted(volume['reposts'], 'repost')} shown as reach, and left out of every share and test."
+        yield (
+            f"{w.counted(volume['reposts'], 'repost')} shown as reach, and left out of every share and test."
+        )
     yield from _not_covered(originals)
     for task in TASKS:
         changes = [f"to {model} on {w.day(day)}" for day, model in study.model_changes[task].iter_rows()]
@@ -39,9 +44,14 @@ def notices(study: Study) -> Iterator[str]:
         elif len(models := study.models.filter(task=task)["model"]) > 1:
             yield f"More than one {task} model labelled these posts: {w.listed(models.to_list())}."
     if study.models["model"].str.ends_with(NO_GATE).any():
-        yield "Some or all posts were labelled without the gate, which gives a concern to a post of any stance."
+        yield (
+            "Some or all posts were labelled without the gate, which gives a concern to a post of any stance."
+        )
     if arrived := int(posts["dated_by_arrival"].sum()):
-        yield f"{w.counted(arrived, 'post')} without a date, placed by the time of arrival at the service instead."
+        yield (
+            f"{w.counted(arrived, 'post')} without a date, placed by the time of arrival at the service "
+            "instead."
+        )
     if study.span and (undated := posts["day"].null_count()):
         yield f"{w.counted(undated, 'post')} without a date, counted in totals but not over time."
 
@@ -53,11 +63,11 @@ def _not_covered(originals: pl.DataFrame) -> Iterator[str]:
     for model, lacking in lacks.items():
         if lacking.any() and not lacking.all():
             languages = (
-                originals["lang"].filter(lacking).cast(pl.String).fill_null("und").replace("und", "unknown")
+                originals["lang"].filter(lacking).cast(pl.String).fill_null("und").replace(w.LANGUAGES)
             )
             commonest = languages.value_counts().sort("count", "lang", descending=True)["lang"].to_list()
             posts = w.counted(int(lacking.sum()), "original post")
-            yield f"{posts} not covered by {model} (language: {w.listed(commonest, 3)}), and counted apart."
+            yield f"{posts} not covered by {model}, and counted apart. Language: {w.listed(commonest, 3)}."
 
 
 def about(study: Study) -> Section:
@@ -68,7 +78,7 @@ def about(study: Study) -> Section:
     if study.has_emotions:
         section.blocks.append(_PERSPECTIVES)
     if len(study.models):
-        columns = {
+        columns: Columns = {
             "Model": lambda row: row["model"],
             "Gives": lambda row: f"{row['task']}s",
             "Posts": lambda row: w.whole(row["posts"]),
@@ -97,6 +107,6 @@ def _scores(model: str) -> Iterator[tuple[str, str, float, str]]:
     if figures := figures_of(model):
         yield from ((model, score.name, score.value, score.test_set) for score in figures.scores)
         for stance, count in figures.gate.items():
-            outcome = "rightly" if stance == HESITANT else "wrongly"
-            name = f"share of {stance} posts {outcome} labelled hesitant"
+            outcome = "found" if stance == HESITANT else "taken for hesitant"
+            name = f"share of {w.label(STANCE_FLAG + stance)} posts {outcome}"
             yield model, name, count.passed / count.posts, figures.gate_test_set

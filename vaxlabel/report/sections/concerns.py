@@ -8,7 +8,7 @@ from vaxlabel.analysis.rising import RECENT
 from vaxlabel.analysis.study import ALL_POSTS, Study
 from vaxlabel.analysis.voices import SAMPLED_WORDINGS, Group, voices
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Block, Cell, Fold, Quotes, Row, Section, Table, grid, table
+from vaxlabel.report.blocks import Block, Cell, Columns, Fold, Quotes, Row, Section, Table, grid, table
 from vaxlabel_shared.labels import NO_LISTED_REASON
 
 _UNEXPLAINED = CONCERN_FLAG + NO_LISTED_REASON
@@ -32,8 +32,9 @@ def in_their_words(study: Study) -> Section:
     ]
     hidden = "" if study.options.show_handles else " Handles and links are hidden."
     section.blocks.append(
-        f"Phrases are those that most set a group apart from other posts, counted in up to {SAMPLED_WORDINGS:,} "
-        f"of its posts. Near-duplicates count once. The model chose the posts, and it makes mistakes.{hidden}"
+        "Phrases are those that most set a group apart from other posts, counted in up to "
+        f"{SAMPLED_WORDINGS:,} of its posts. Near-duplicates count once. The model chose the posts, and it "
+        f"makes mistakes.{hidden}"
     )
     section.blocks.append(quotes)
     return section
@@ -70,12 +71,15 @@ def company(study: Study) -> Section:
     folded: list[Block] = []
     if pairs["posts"].sum():
         commonest = pairs.filter(pl.col("concern") < pl.col("label"), pl.col("posts") > 0)
-        columns = {
+        columns: Columns = {
             "Pair": lambda row: f"{w.label(row['concern'])} + {w.label(row['label'])}",
             "Posts": lambda row: w.whole(row["posts"]),
             "Times chance": lambda row: w.number(row["times_chance"], 1),
         }
-        note = "Above 1, the two come together more often than if they were unrelated among posts with a concern."
+        note = (
+            "Above 1, the two come together more often than if they were unrelated among posts with a "
+            "concern."
+        )
         top = commonest.sort("posts", descending=True, maintain_order=True).head(_MOST_PAIRS)
         section.blocks.append(table("The commonest pairs of concerns", top, columns, note))
         folded.append(
@@ -92,10 +96,11 @@ def company(study: Study) -> Section:
         )
     else:
         section.blocks.append("No post has two concerns.")
-    for (perspective,), means in study.emotions_by_concern.group_by("perspective", maintain_order=True):
-        (section.blocks if perspective == "reader" else folded).append(_emotions(perspective, means))
+    if study.has_emotions:
+        for (perspective,), means in study.emotions_by_concern.group_by("perspective", maintain_order=True):
+            (section.blocks if perspective == "reader" else folded).append(_emotions(perspective, means))
     if folded:
-        section.blocks.append(Fold("Every pair of concerns, and the writer's emotions", folded))
+        section.blocks.append(Fold("More of what goes with each concern", folded))
     return section
 
 

@@ -9,7 +9,7 @@ from vaxlabel.analysis.statistics import ALPHA
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import charts
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Block, Cell, Chart, Fold, Section, table
+from vaxlabel.report.blocks import Block, Cell, Chart, Columns, Fold, Section, table
 from vaxlabel_shared.labels import PERSPECTIVES
 
 
@@ -22,9 +22,12 @@ def distributions(study: Study) -> Section:
     if not study.has_emotions:
         return section
     boxes, quantiles = emotions.distributions(study.originals)
-    note = "Boxes hold the middle half. The bar is the median and the dot the mean; whiskers reach up to 1.5 boxes out."
+    note = (
+        "Boxes hold the middle half. The bar is the median and the dot the mean; whiskers reach up to 1.5 "
+        "boxes out."
+    )
     section.blocks.append(Chart("Writer and reader scores", charts.boxes(boxes), note))
-    columns = {
+    columns: Columns = {
         "Score": lambda row: f"{row['perspective']} {row['emotion']}",
         "Mean": lambda row: w.number(row["mean"]),
         "Lower quartile": lambda row: w.number(row["q1"]),
@@ -67,7 +70,7 @@ def comparison(study: Study) -> Section:
         return Section("")
     (a, b), tests = study.options.compare, study.comparison
     first = tests.row(0, named=True)
-    columns = {
+    columns: Columns = {
         "Score": lambda row: f"{row['perspective']} {row['emotion']}",
         f"Mean, {a} only": lambda row: w.number(row["mean_only_a"]),
         f"Mean, {b} only": lambda row: w.number(row["mean_only_b"]),
@@ -77,8 +80,9 @@ def comparison(study: Study) -> Section:
         "Paper's p": lambda row: w.p_value(row["paper_p"]),
     }
     note = (
-        f"“{a}” is in {w.counted(first['posts_a'], 'scored post')} and “{b}” in {first['posts_b']:,}. D is the "
-        "largest gap between the two distributions, from 0 to 1. The paper's test takes all those posts. The other "
-        f"leaves out the {first['posts_with_both']:,} with both keywords, and its p is adjusted for {len(tests)} tests."
+        f"“{a}” is in {w.counted(first['posts_a'], 'scored post')} and “{b}” in {first['posts_b']:,}. D is "
+        "the largest gap between the two distributions, from 0 to 1. The paper's test takes all those "
+        f"posts. The other leaves out the {first['posts_with_both']:,} with both keywords, and its p is "
+        f"adjusted for {len(tests)} tests."
     )
     return Section(f"{a} against {b}", [table("Kolmogorov-Smirnov tests", tests, columns, note)])

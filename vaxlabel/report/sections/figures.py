@@ -8,10 +8,10 @@ from vaxlabel.analysis.shares import LENGTH
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import charts
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Block, Chart, Fold, Section, table
+from vaxlabel.report.blocks import Block, Chart, Columns, Fold, Row, Section, table
 from vaxlabel.report.sections.emotions import daily_means, p_cell
 
-_STRONGEST = 5
+_STRONGEST = 6
 _IS_CONCERN = pl.col("signal").str.starts_with(CONCERN_FLAG)
 _PLOTS = {
     "Daily sums of emotions": (~_IS_CONCERN, "sum", ("daily sum", "~r")),
@@ -19,7 +19,8 @@ _PLOTS = {
     "Daily counts of concerns": (_IS_CONCERN, "sum", ("posts", "~r")),
     "Daily shares of concerns": (_IS_CONCERN, "mean", ("share of posts", ".1~%")),
 }
-_STATISTICS = {
+_FITTED = "A dot is a day; the line is fitted by least squares."
+_STATISTICS: Columns = {
     "Days": lambda row: w.whole(row["days"]),
     "Sums: r": lambda row: w.number(row["sum_r"]),
     "Sums: p": lambda row: w.p_value(row["sum_p"]),
@@ -54,25 +55,37 @@ def against_figures(study: Study) -> Section:
     return section
 
 
+def _pair(row: Row) -> str:
+    return f"{w.label(row['signal'])} and {row['measure']}"
+
+
 def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
     found = study.correlations
     volumes = found.drop_nulls("volume_r").unique("measure", keep="first", maintain_order=True).to_dicts()
     volume = [f"{w.number(row['volume_r'])} with {row['measure']}" for row in volumes]
+    alone = f", and the number of posts alone has r = {w.listed(volume)}" if volume else ""
     blocks: list[Block] = [
-        "“Sums” is the emotion paper's statistic: Pearson's r of each day's total, with its unadjusted p. A total "
-        "mostly measures how many posts there were"
-        + (f", and the number of posts alone has r = {w.listed(volume)}. " if volume else ". ")
-        + "“Means” takes volume out. “Sound r” is the rank correlation of the means once trend, weekday and any "
-        "change of model are taken out too. Neighbouring days are alike, so it is tested on fewer, effective days, "
-        f"and its p is adjusted for all {found['partial_p'].count()} tests. It needs {FEWEST_DAYS_TO_ADJUST} days. "
-        "The findings rest on it alone."
+        "“Sums” is the emotion paper's statistic: Pearson's r of each day's total, with its unadjusted p. "
+        f"A total mostly measures how many posts there were{alone}. “Means” takes volume out.",
+        "The findings rest on “sound r” alone: the rank correlation of the daily means, once trend, "
+        "weekday and any change of model are taken out. Neighbouring days are alike, so it is tested on "
+        f"fewer, effective days, and its p is adjusted for all {found['partial_p'].count()} tests. It needs "
+        f"{FEWEST_DAYS_TO_ADJUST} days.",
     ]
-    pair = {"Pair": lambda row: f"{w.label(row['signal'])} and {row['measure']}"}
+    pair: Columns = {"Pair": _pair}
     strongest = found.sort("partial_p", "sum_p", nulls_last=True, maintain_order=True).head(_STRONGEST)
     blocks.append(table("The strongest correlations", strongest, pair | _STATISTICS))
+    named = strongest.select("measure", "signal", panel=pl.Series(map(_pair, strongest.to_dicts())))
+    points = named.join(figures, "measure", maintain_order="left").join(
+        study.daily, ["signal", "day"], maintain_order="left"
+    )
+    spec = charts.scatter(
+        points.select("panel", x="value", y="mean"), "a day", ("daily mean or share", "~f"), 3
+    )
+    blocks.append(Chart("The strongest correlations, day by day", spec, _FITTED))
     for (measure,), tests in found.group_by("measure", maintain_order=True):
         days = study.daily.join(figures.filter(measure=measure), "day", maintain_order="left")
-        signal = {"Emotion or concern": lambda row: w.label(row["signal"])}
+        signal: Columns = {"Emotion or concern": lambda row: w.label(row["signal"])}
         inside: list[Block] = [table(f"Correlations with {measure}", tests, signal | _STATISTICS)]
         for title, (kind, statistic, axis) in _PLOTS.items():
             r = pl.col(f"{statistic}_r")
@@ -84,12 +97,12 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
                 points = days.filter(pl.col("signal").is_in(list(names))).select(
                     panel=pl.col("signal").replace_strict(names), x="value", y=statistic
                 )
-                spec = charts.scatter(points, measure, axis)
+                spec = charts.scatter(points, measure, axis, 4)
                 inside.append(
                     Chart(
                         f"{title} against {measure}",
                         spec,
-                        "A dot is a day; the line is fitted by least squares.",
+                        _FITTED,
                     )
                 )
         blocks.append(Fold(f"All correlations and scatter plots: {measure}", inside))

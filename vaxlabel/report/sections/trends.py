@@ -8,7 +8,12 @@ from vaxlabel.analysis.rising import BASELINE, STRETCHES
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import charts
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Block, Cell, Chart, Fold, Row, Section, Table, grid, table
+from vaxlabel.report.blocks import Block, Cell, Chart, Columns, Fold, Row, Section, Table, grid, table
+
+NOT_COVERED: Columns = {
+    "Not covered: concerns": lambda row: w.whole(row["no_concern_model"]),
+    "Not covered: emotions": lambda row: w.whole(row["no_emotion_model"]),
+}
 
 _SHARE_AXIS = ("share of posts", ".1~%")
 
@@ -24,16 +29,23 @@ def overview(study: Study) -> Section:
     overall = study.concerns
     concerns = overall.filter(pl.col("label").str.starts_with(CONCERN_FLAG))
     widest = concerns.select(pl.max("share")).item() or 1
-    columns = {
+    columns: Columns = {
         "Concern": lambda row: w.label(row["label"]),
         "Share of posts": lambda row: Cell(share_of(row), bar=row["share"] / widest),
         "Posts": lambda row: w.whole(row["posts"]),
         "Of posts with a concern": lambda row: w.percent(row["share_of_posts_with_a_concern"]),
     }
-    reach = {"Reach (reposts)": lambda row: w.whole(row["reposts"])} if study.volume["reposts"] else {}
-    meaning = {"Meaning": lambda row: Cell(w.MEANINGS.get(row["label"].partition(":")[2], ""), words=True)}
+    reach: Columns = (
+        {"Reach (reposts)": lambda row: w.whole(row["reposts"])} if study.volume["reposts"] else {}
+    )
+    meaning: Columns = {
+        "Meaning": lambda row: Cell(w.MEANINGS.get(row["label"].partition(":")[2], ""), words=True)
+    }
     if study.voiced:
-        note = "Shares are of the original posts that the model covered, with 95% intervals. A post can have several concerns."
+        note = (
+            "Shares are of the original posts that the model covered, with 95% intervals. A post can have "
+            "several concerns."
+        )
         section.blocks.append(table("Concerns", concerns, columns | reach | meaning, note))
     if study.has_stance:
         stances = overall.filter(pl.col("label").str.starts_with(STANCE_FLAG)).drop(
@@ -59,13 +71,16 @@ def _corrected(title: str, data: pl.DataFrame) -> Table:
     def corrected(row: Row) -> str:
         return w.interval(row["corrected"], row["corrected_low"], row["corrected_high"])
 
-    columns = {
+    columns: Columns = {
         **({"From": lambda row: w.day(row["period"])} if "period" in data.columns else {}),
         "Model": lambda row: row["model"],
         "As labelled": share_of,
         "Corrected": corrected,
     }
-    note = "Only a model whose errors were measured can be corrected, and only for posts like its test posts."
+    note = (
+        "The correction needs the model's measured error rates, and assumes that it errs here as it did in "
+        "testing."
+    )
     return table(title, data, columns, note)
 
 
@@ -75,15 +90,16 @@ def rising(study: Study) -> Section:
         return section
     (rises, comparisons), period = study.rises, study.period
     method = (
-        f"Each concern's share, and the hesitant share, in every stretch of 1 to {STRETCHES[period][-1]} {period}s "
-        f"is tested against the {BASELINE[period]} or more {period}s before it, by Fisher's exact test. The test "
-        f"allows for volume and for day-to-day swings, and p is adjusted for all {comparisons:,} comparisons."
+        f"Each concern's share, and the hesitant share, in every stretch of 1 to {STRETCHES[period][-1]} "
+        f"{period}s is tested against the {BASELINE[period]} or more {period}s before it, by Fisher's exact "
+        "test. The test allows for volume and for day-to-day swings, and p is adjusted for all "
+        f"{comparisons:,} comparisons."
     )
-    columns = {
+    columns: Columns = {
         "What": lambda row: Cell(w.label(row["label"]), strong=row["recent"]),
         "When": lambda row: w.days(row["from"], row["to"]),
         "Before": lambda row: w.percent(row["baseline_share"]),
-        "Then": lambda row: w.percent(row["share"]),
+        "During": lambda row: w.percent(row["share"]),
         "Posts": lambda row: f"{row['posts']:,} of {row['out_of']:,}",
         "Adjusted p": lambda row: w.p_value(row["adjusted_p"]),
     }
@@ -112,8 +128,11 @@ def _latest(study: Study) -> Table:
         note += (
             f": {abs(growth):.0%} {'fewer' if growth < 0 else 'more'} a day than in the {study.period} before"
         )
-    note += ". These intervals do not allow for the many comparisons. No change is given across a gap or a new model."
-    columns = {
+    note += (
+        ". These intervals do not allow for the many comparisons. No change is given across a gap or a new "
+        "model."
+    )
+    columns: Columns = {
         "Stance or concern": lambda row: w.label(row["label"]),
         "Share of posts": share_of,
         "Change, in points": change,
@@ -163,13 +182,12 @@ def over_time(study: Study) -> Section:
 
 
 def _numbers(study: Study, timeline: pl.DataFrame) -> list[Block]:
-    columns = {
+    columns: Columns = {
         "From": lambda row: w.day(row["period"]),
         "Original posts": lambda row: w.whole(row["originals"]),
-        "Change a day, %": lambda row: w.signed(row["change_in_daily_originals"]),
+        "Change in posts a day, %": lambda row: w.signed(row["change_in_daily_originals"]),
         "Reposts": lambda row: w.whole(row["reposts"]),
-        "No concern model": lambda row: w.whole(row["no_concern_model"]),
-        "No emotion model": lambda row: w.whole(row["no_emotion_model"]),
+        **NOT_COVERED,
     }
     blocks: list[Block] = [table("Volume", study.volume_over_time.reverse(), columns)]
     if len(timeline):
