@@ -127,7 +127,6 @@ def test_a_gpu_cluster_scales_from_no_workers_and_takes_new_models_in_mid_stream
     models_wait_for_a_gpu_although_the_head_has_cores(service)
     a_backlog_asks_for_another_node_and_widens_the_window(service)
     new_thresholds_at_the_same_path_roll_out(service)
-    a_refused_deploy_leaves_the_service_running(service)
     a_changed_file_rolls_out(service)
     every_post_has_one_result_and_idle_replicas_go(service)
     no_log_holds_the_password(service)
@@ -161,6 +160,7 @@ def autoscaler_status(service):
 def a_backlog_asks_for_another_node_and_widens_the_window(service):
     service.streams.redis.xadd(service.streams.keys.tweets, {"id": "no text"})
     service.under_backlog(lambda: service.has_problem("has 1 of 2 replicas running"))
+    eventually(lambda: service.finished() == service.sent)  # leaves the cores to the starting node
     service.add_node(num_cpus=2, num_gpus=1)
     service.under_backlog(lambda: service.most_replicas() == 2)
     service.under_backlog(lambda: service.in_progress() >= 2 * BATCHES_PER_REPLICA)
@@ -183,6 +183,7 @@ def new_thresholds_at_the_same_path_roll_out(service):
     folder = service.folder / "concern"
     assert service.newest_model() == open_model(folder, "concern").identity
     service.gate_shut = with_gate_threshold(folder, 1)
+    a_refused_deploy_leaves_the_service_running(service)  # meanwhile
     service.under_backlog(lambda: service.newest_model() == service.gate_shut)
 
 

@@ -1,6 +1,7 @@
 """How the app is doing on Ray's side, in plain words."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,11 +11,11 @@ from ray.experimental import internal_kv
 from ray.serve.context import _get_global_client
 
 from vaxlabel_shared.errors import VaxlabelError
-from vaxlabel_workers.serve.placement import Nodes, living_nodes
+from vaxlabel_workers.serve.placement import living_nodes
 
 _NOTES = b"vaxlabel-replicas"
 _OUR_ERROR = f"{VaxlabelError.__module__}.{VaxlabelError.__name__}: "
-_PLACED_WITHIN_S = 20
+_PLACED_WITHIN_S = 60
 
 
 class ReplicaNote(NamedTuple):
@@ -51,8 +52,9 @@ def read_health(app_name: str) -> Health:
     client = _get_global_client(raise_if_no_controller_running=False)
     if not (app := client and client.get_serve_details()["applications"].get(app_name)):
         return Health()
-    health, nodes = Health(app["status"]), living_nodes()
-    health.problems += filter(None, (deployment_problem(each, nodes) for each in app["deployments"].values()))
+    health, deployments = Health(app["status"]), app["deployments"].values()
+    short = _short_resources(deployments)
+    health.problems += filter(None, (_deployment_problem(each, short) for each in deployments))
     for name, replica_ids in running_replicas(app_name).items():
         health.replicas[name] = len(replica_ids)
         for replica_id in replica_ids:
@@ -60,39 +62,42 @@ def read_health(app_name: str) -> Health:
                 note = ReplicaNote(*orjson.loads(stored))
                 health.models += note.models
                 health.problems += note.problems
-    statuses = {deployment["status"] for deployment in app["deployments"].values()}
+    statuses = {deployment["status"] for deployment in deployments}
     if app["status"] == "DEPLOY_FAILED" and "DEPLOY_FAILED" not in statuses:
         health.problems.append(f"The last deploy was refused: {_cause(app['message'])}")
     health.models, health.problems = sorted(set(health.models)), list(dict.fromkeys(health.problems))
     return health
 
 
-def deployment_problem(deployment: dict[str, Any], nodes: Nodes) -> str | None:
+def _short_resources(deployments: Collection[dict[str, Any]]) -> set[str]:
+    """Those of which the replicas want more than the living nodes have."""
+    nodes = living_nodes()
+    return {
+        resource
+        for resource in ("GPU", "CPU")
+        if sum(
+            each["target_num_replicas"] * each["required_resources"].get(resource, 0) for each in deployments
+        )
+        > sum(node.get(resource, 0) for node in nodes)
+    }
+
+
+def _deployment_problem(deployment: dict[str, Any], short: set[str]) -> str | None:
     name, replicas = deployment["name"], deployment["replicas"]
     if deployment["status"] == "DEPLOY_FAILED":
         return f"{name} did not come up: {_cause(deployment['message'])}"
-    if deployment["status"] == "UNHEALTHY" and not _waiting(deployment, nodes):
-        return f"{name} is unhealthy, and Ray is restarting it: {_cause(deployment['message'])}"
-    running, wanted = sum(each["state"] == "RUNNING" for each in replicas), deployment["target_num_replicas"]
-    if resource := _waiting(deployment, nodes):
-        return (
-            f"{name} has {running} of {wanted} replicas running, "
-            f"and waits for a node with a free {resource}. "
-            "`ray status` on the head says whether one is on its way."
-        )
-    if not running:
-        return f"{name} is starting. Posts wait until it is up."
-    return None
-
-
-def _waiting(deployment: dict[str, Any], nodes: Nodes) -> str | None:
-    """The resource for want of which a replica has no node."""
+    running = sum(each["state"] == "RUNNING" for each in replicas)
     resource = next((each for each in ("GPU", "CPU") if deployment["required_resources"].get(each)), None)
-    if not resource:
-        return None
-    patience_s = _PLACED_WITHIN_S if any(node.get(resource) for node in nodes) else 0
-    unplaced = (each for each in deployment["replicas"] if not each.get("node_id"))
-    return resource if any(time.time() - each["start_time_s"] >= patience_s for each in unplaced) else None
+    waits_s = [time.time() - each["start_time_s"] for each in replicas if not each.get("node_id")]
+    # Other work, such as training, may hold what the cluster has.
+    if resource and waits_s and (resource in short or max(waits_s) > _PLACED_WITHIN_S):
+        return (
+            f"{name} has {running} of {deployment['target_num_replicas']} replicas running, and waits for "
+            f"a node with a free {resource}. `ray status` on the head says whether one is on its way."
+        )
+    if deployment["status"] == "UNHEALTHY":
+        return f"{name} is unhealthy, and Ray is restarting it: {_cause(deployment['message'])}"
+    return None if running else f"{name} is starting."
 
 
 def _cause(message: str) -> str:
