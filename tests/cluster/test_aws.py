@@ -1,4 +1,4 @@
-"""cluster.yaml against Ray's schema and a mock EC2 on loopback. No machine is started, and no SSH is tried."""
+"""cluster.yaml against Ray's schema and a mock EC2 on loopback. No machine starts, and no SSH is tried."""
 
 import os
 from types import SimpleNamespace

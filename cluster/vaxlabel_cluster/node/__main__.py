@@ -8,6 +8,8 @@ import subprocess
 import sys
 from ipaddress import ip_address
 
+import psutil
+
 from vaxlabel_cluster.node import service, supervision
 from vaxlabel_cluster.node.layout import CLUSTER_FILE, DEPLOY_FILE
 from vaxlabel_shared.errors import VaxlabelError
@@ -24,7 +26,7 @@ def start_head(ray_start: list[str]) -> None:
     cluster = json.loads(CLUSTER_FILE.read_text())
     address = _private(cluster["provider"].get("head_ip") or get_node_ip_address())
     check_deploy_file(DEPLOY_FILE)
-    environment = _ray_environment() | head_redis.prepare(cluster, address)
+    environment = _ray_environment(address) | head_redis.prepare(cluster, address)
     if cluster["provider"]["type"] == "aws":
         pin_workers_image(cluster, os.environ["RAY_CLOUD_INSTANCE_ID"])
         CLUSTER_FILE.write_text(json.dumps(cluster))
@@ -44,13 +46,24 @@ def start_worker(ray_start: list[str]) -> None:
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     subprocess.run(["ray", "stop", "--force"], check=True)
-    os.execvpe(ray_start[0], [*ray_start, f"--node-ip-address={address}"], _ray_environment())
+    os.execvpe(ray_start[0], [*ray_start, f"--node-ip-address={address}"], _ray_environment(address))
 
 
-def _ray_environment() -> dict[str, str]:
+def _ray_environment(address: str) -> dict[str, str]:
     # Ray's SSH wrapper sets OMP_NUM_THREADS=1, which would hold every worker to one thread.
     inherited = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
-    return inherited | {"RAY_USAGE_STATS_ENABLED": "0"}
+    # Training would use the address of the host's name, which on Debian and Ubuntu is a loopback one.
+    training = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), _interface(address))
+    return training | inherited | {"RAY_USAGE_STATS_ENABLED": "0"}
+
+
+def _interface(address: str) -> str:
+    for name, addresses in psutil.net_if_addrs().items():
+        if any(each.address == address for each in addresses):
+            return name
+    raise VaxlabelError(
+        f"this machine has no address {address}. If that only leads to it, make it the external_head_ip."
+    )
 
 
 def _private(host: str) -> str:

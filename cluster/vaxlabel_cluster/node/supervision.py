@@ -47,7 +47,8 @@ def stop() -> None:
         supervisor = psutil.Process(int((STATE / "supervisord.pid").read_text()))
         if _CONFIGURATION in supervisor.cmdline():  # after a power cut, the id may be another's
             supervisor.terminate()
-            supervisor.wait()
+            while supervisor.status() != psutil.STATUS_ZOMBIE:  # or until there is no such process
+                time.sleep(0.1)
 
 
 def _other_cron_lines() -> list[str]:
