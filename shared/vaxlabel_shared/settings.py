@@ -17,6 +17,7 @@ class Settings(BaseSettings):
     api_token: SecretStr | None = None
     stream_prefix: str = "vaxlabel"
     engine: Literal["auto", "int8", "fp32", "torch"] = "auto"
+    cached_posts: int = Field(default=25_000, ge=0)
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("vaxlabel"))
     state_dir: Path = Field(default_factory=lambda: user_state_path("vaxlabel"))
 

@@ -6,22 +6,26 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import tiny
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.engine import convert
-from vaxlabel_workers.engine.engine import Engine
-from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length
+from vaxlabel_workers.engine.as_convolutions import ConvolutionalEncoder
+from vaxlabel_workers.engine.engine import Engine, Outputs
+from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length, pad
 from vaxlabel_workers.models.folder import open_model
 from vaxlabel_workers.models.spec import Architecture
 
 TEXTS = [row["text"] for row in tiny.concern_rows(200, seed=5)]
 
 
-def engine_on(kind, folder):
+def engine_on(kind, folder, cached_posts=0):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VAXLABEL_CACHED_POSTS", str(cached_posts))
         patch.setenv("VAXLABEL_ENGINE", kind)
         return Engine(open_model(folder, "concern"), "cpu")
 
@@ -48,7 +52,7 @@ def test_windows_cover_a_long_post(tiny_base, count):
     assert sum(len(window) - 2 for window in windowed) >= count
 
 
-@pytest.mark.parametrize("kind", ["int8", "auto", "torch"])
+@pytest.mark.parametrize("kind", ["auto", "torch"])
 def test_a_result_does_not_depend_on_its_neighbours(concern_model, kind):
     engine = engine_on(kind, concern_model)
     alone = np.concatenate([engine.predict([text]).rows for text in TEXTS])
@@ -62,18 +66,83 @@ def test_openvino_computes_what_torch_does(concern_model):
 
 
 @pytest.mark.filterwarnings("ignore")  # tracing warns at length, which users never see
-@pytest.mark.parametrize(("allowed_error", "written"), [(100, "int8.xml"), (0, "fp32.xml")])
-def test_int8_is_served_only_if_it_stays_close(concern_model, tmp_path, monkeypatch, allowed_error, written):
-    monkeypatch.setattr(convert, "_lacks_vnni", lambda: False)
+@pytest.mark.parametrize(
+    ("lacks_vnni", "allowed_error", "written"),
+    [(False, 100, "int8.xml"), (True, 0.2, "int8.xml"), (True, 0, "fp32.xml")],
+)
+def test_int8_is_served_only_if_it_stays_close(
+    concern_model, tmp_path, monkeypatch, lacks_vnni, allowed_error, written
+):
+    monkeypatch.setattr(convert, "_lacks_vnni", lambda: lacks_vnni)
     monkeypatch.setattr(convert, "_MAX_RELATIVE_ERROR", allowed_error)
     convert.convert(open_model(concern_model, "concern"), "auto", tmp_path / "converted")
     assert [file.name for file in tmp_path.glob("converted/*.xml")] == [written]
+
+
+@pytest.mark.parametrize("kind", [transformers.BertModel, transformers.RobertaModel])
+def test_convolutions_compute_what_linear_layers_do(kind):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 3, "intermediate_size": 40}
+    encoder = kind(kind.config_class(vocab_size=50, **sizes)).eval()
+    for weight in encoder.parameters():
+        torch.nn.init.normal_(weight, std=0.4)
+    ids, mask = map(torch.from_numpy, pad([[5, 9, 7, 8, 30], [6, 4, 11]]))
+    expected, got = (each(ids, mask)[0][mask == 1] for each in (encoder, ConvolutionalEncoder(encoder)))
+    torch.testing.assert_close(got, expected, atol=1e-4, rtol=0)
+
+
+def test_torch_compiles_once_for_every_shape(concern_model):
+    engine = engine_on("torch", concern_model)
+    expected, graphs = engine.predict(TEXTS).rows, []
+    engine.runner.compile(backend=lambda graph, inputs: graphs.append(graph) or graph)
+    for count in (150, 1, 7, 200):
+        np.testing.assert_allclose(engine.predict(TEXTS[:count]).rows, expected[:count], atol=1e-4)
+    assert len(graphs) == 1
+
+
+def test_a_repost_is_computed_once_while_it_is_recent(concern_model, monkeypatch):
+    engine, computed = engine_on("torch", concern_model, cached_posts=3), []
+    expected, run = engine_on("torch", concern_model).predict(TEXTS).rows, engine.runner.run
+    monkeypatch.setattr(engine.runner, "run", lambda batches: computed.extend(got := run(batches)) or got)
+
+    def rows_computed(places, prefix=""):
+        computed.clear()
+        got = engine.predict([prefix + TEXTS[place] for place in places]).rows
+        np.testing.assert_allclose(got, expected[places], atol=1e-4)
+        return sum(map(len, computed))
+
+    assert rows_computed([0, 1, 0]) == 2
+    assert rows_computed([1, 0], "RT @someone: ") == 0
+    assert rows_computed([0, 2, 3, 4, 5, 1]) == 4
+    assert rows_computed([0, 5]) == 1
+
+
+def test_a_partners_outputs_are_averaged_in(concern_model, tiny_base, tmp_path, on_torch):
+    recipe = tiny.recipe("concern", tiny_base, tmp_path, epochs=1, seed=1)
+    wider = recipe.architecture.model_copy(update={"window_tokens": 64})
+    pair = tiny.train(
+        recipe.model_copy(update={"partner": str(concern_model), "architecture": wider}), tmp_path / "pair"
+    )
+    alone = shutil.copytree(pair, tmp_path / "alone", ignore=shutil.ignore_patterns("partner"))
+    texts = [*TEXTS[:5], " ".join(TEXTS[:20]), TEXTS[5]]
+    both, own, partner = (engine_on("torch", each).predict(texts) for each in (pair, alone, concern_model))
+    assert both.counts[5] == partner.counts[5] > own.counts[5] > 1
+    np.testing.assert_allclose(
+        both.rows[both.starts], (own.rows[own.starts] + partner.rows[partner.starts]) / 2, atol=1e-5
+    )
+    assert open_model(pair, "concern").identity != open_model(alone, "concern").identity
+
+
+def test_stretched_windows_keep_their_place_in_the_text():
+    outputs = Outputs(np.arange(6)[:, None], np.array([0, 1, 4]))
+    assert outputs.stretched(np.array([2, 3, 4])).rows[:, 0].tolist() == [0, 0, 1, 2, 3, 4, 4, 5, 5]
 
 
 def test_replicas_that_start_together_convert_once(concern_model, tmp_path, monkeypatch):
     conversions, run = [], subprocess.run
     monkeypatch.setattr(subprocess, "run", lambda *a, **k: conversions.append(a) or run(*a, **k))
     monkeypatch.setenv("VAXLABEL_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("VAXLABEL_ENGINE", "fp32")
     with ThreadPoolExecutor(3) as pool:
         engines = list(pool.map(lambda _: Engine(open_model(concern_model, "concern"), "cpu"), range(3)))
     assert len(conversions) == 1

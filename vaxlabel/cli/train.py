@@ -31,7 +31,7 @@ def train(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Such as epochs=2.")
     ] = None,
-    teacher: Annotated[str | None, Option(help="A model folder or hub name to distil from.")] = None,
+    teacher: Annotated[str | None, Option(help="A model to distil from, such as concern-best.")] = None,
     unlabelled: Annotated[
         list[Path] | None, Option(exists=True, dir_okay=False, help="More posts, for the teacher to label.")
     ] = None,

@@ -11,7 +11,7 @@ from vaxlabel_cluster.training.recipe import Settings, Source
 _TEMPLATE = """\
 # {name}
 
-A vaxlabel {task} model for posts in {languages}, fine-tuned from `{base}`{teacher}.
+A vaxlabel {task} model for posts in {languages}, fine-tuned from `{base}`{teacher}{partner}.
 
 {heads}
 
@@ -68,6 +68,7 @@ def model_card(plan: Plan, settings: Settings, scores: Scores) -> str:
         languages=", ".join(spec.languages),
         base=Path(base).name if Path(base).is_absolute() else base,
         teacher=f" and distilled from `{Path(recipe.distil.teacher).name}`" if recipe.distil else "",
+        partner=f", and averaged with `{Path(recipe.partner).name}`" if recipe.partner else "",
         heads="\n".join(f"- {head}: {', '.join(labels)}" for head, labels in spec.heads.items()),
         terms=recipe.data_terms.strip(),
         sources="\n".join(

@@ -1,5 +1,6 @@
 """Turns a trial's checkpoint into a model folder, with thresholds set through the engine that serves."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,13 @@ from vaxlabel_workers.models.folder import (
     CARD_FILE,
     ENCODER_DIR,
     HEADS_FILE,
+    PARTNER_DIR,
     SPEC_FILE,
     ModelFolder,
+    open_partner,
 )
 from vaxlabel_workers.models.hub import fetch_base
+from vaxlabel_workers.models.measured import MEASURED_FILE
 from vaxlabel_workers.models.spec import Base, ModelSpec
 
 
@@ -31,6 +35,9 @@ def export_model(plan: Plan, settings: Settings, checkpoint: Path, destination: 
         folder.mkdir()
         spec = _write_weights(plan, settings, checkpoint, folder)
         _write_spec(spec, folder)
+        if plan.recipe.partner:
+            partner = open_partner(plan.recipe.partner, spec).path
+            shutil.copytree(partner, folder / PARTNER_DIR, ignore=shutil.ignore_patterns(MEASURED_FILE))
         outputs = predict(Engine(ModelFolder(folder, spec)), plan.val.texts)
         if spec.task == "concern":
             spec = with_thresholds(spec, plan.recipe, outputs, plan.val)
@@ -52,7 +59,9 @@ def _write_weights(plan: Plan, settings: Settings, checkpoint: Path, folder: Pat
     save_file(heads | served, folder / HEADS_FILE)
     if settings.adapter_rank:
         # PEFT would record where this machine keeps the base.
-        network.encoder.peft_config["default"].base_model_name_or_path = architecture.base.name
+        config = network.encoder.peft_config["default"]
+        config.base_model_name_or_path = architecture.base.name
+        config.target_modules = sorted(config.target_modules)  # a set's order would change the model's hash
         network.encoder.half().save_pretrained(folder / ADAPTER_DIR, save_embedding_layers=False)
         (folder / ADAPTER_DIR / CARD_FILE).unlink(missing_ok=True)  # PEFT's blank form
         return spec

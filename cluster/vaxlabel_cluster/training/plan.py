@@ -14,7 +14,7 @@ from vaxlabel_cluster.training.recipe import Recipe
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.language import UNDETERMINED, detect_language
 from vaxlabel_workers.engine.engine import Engine
-from vaxlabel_workers.models.folder import open_model
+from vaxlabel_workers.models.folder import open_model, open_partner
 from vaxlabel_workers.models.hub import fetch_base
 from vaxlabel_workers.models.spec import CONCERN_HEAD, STANCE_HEAD, Architecture, ModelSpec
 
@@ -71,6 +71,8 @@ def make_plan(recipe: Recipe) -> Plan:
         architecture=_pinned(recipe.architecture),
         heads=heads,
     )
+    if recipe.partner:
+        open_partner(recipe.partner, spec)  # a wrong one fails now, not after the training
     val = build_corpus(read_tables(recipe.val, recipe.task, "dev"), spec.outputs)
     if not (len(val.rows_labelled_for(CONCERN_HEAD)) if recipe.task == "concern" else val.weights.any()):
         raise VaxlabelError(f"the validation data has none of the training data's {recipe.task} labels")

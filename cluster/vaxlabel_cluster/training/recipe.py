@@ -56,7 +56,7 @@ class Range(Strict):
 
 
 class Distillation(Strict):
-    teacher: str = Field(description="A model folder or hub name.")
+    teacher: str = Field(description="A model, by folder, shipped name or hub name.")
     texts: list[Source] = Field(default=[], description="More posts, which only the teacher labels.")
     teacher_share: float = Field(
         default=0.5, ge=0, le=1, description="Its say where a row has its own label."
@@ -73,6 +73,7 @@ class Recipe(Strict):
     settings: Settings = Settings()
     search: dict[str, Range | list[Any]] = {}
     distil: Distillation | None = None
+    partner: str | None = Field(default=None, description="A model to average the trained one with.")
     threshold: float | None = Field(
         default=None, gt=0, lt=1, description="For every concern, instead of tuning."
     )

@@ -1,7 +1,6 @@
 """Converts a model for OpenVINO: `python -m vaxlabel_workers.engine.convert MODEL TASK PRECISION FOLDER`.
 
-The precision `auto` is int8 if the CPU has instructions for it, and if the result stays close to fp32
-on this machine. Otherwise it is fp32.
+The precision `auto` is int8 if the result stays close to fp32 on this machine. Otherwise it is fp32.
 """
 
 import sys
@@ -13,6 +12,7 @@ import torch
 
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.labels import Task
+from vaxlabel_workers.engine.as_convolutions import ConvolutionalEncoder, is_bert_style
 from vaxlabel_workers.engine.openvino_runner import BAD_MODEL_EXIT
 from vaxlabel_workers.engine.openvino_runtime import compile_model, openvino
 from vaxlabel_workers.engine.tokens import Ids, Tokenizer, pad
@@ -32,29 +32,32 @@ def _calibration_inputs(model: ModelFolder) -> list[tuple[Ids, Ids]]:
     return [pad(windows[:1]) for windows in tokenizer.windows(texts)]
 
 
-def to_openvino(model: ModelFolder) -> Any:
+def _to_openvino(network: torch.nn.Module) -> Any:
     # The example has padding, so that tracing takes the path that applies the mask.
     example = tuple(map(torch.from_numpy, pad([[1] * 7, [1] * 4])))
     with torch.no_grad():
-        return openvino.convert_model(load_network(model), example_input=example, input=[[-1, -1]] * 2)
+        return openvino.convert_model(network.eval(), example_input=example, input=[[-1, -1]] * 2)
 
 
 def _lacks_vnni() -> bool:
-    """Such an x86 adds int8 products in 16 bits, which is no faster than fp32 and can overflow."""
     cpu = torch.cpu.get_capabilities()
     return bool(cpu["architecture"] == "x86_64" and not (cpu["avx512_vnni"] or cpu["avx_vnni"]))
 
 
-def quantize(exact: Any, inputs: list[tuple[Ids, Ids]]) -> Any:
+def _quantize(exact: Any, inputs: list[tuple[Ids, Ids]], matrix_products: bool) -> Any:
     import nncf
 
+    # Without VNNI, int8 products are added in 16 bits, which overflow unless weights keep to 7.
     overflow_fix = nncf.OverflowFix.ENABLE if _lacks_vnni() else nncf.OverflowFix.DISABLE
+    left_exact = nncf.Scope(
+        patterns=[".*heads.*", ".*classifier.*"], types=[] if matrix_products else ["MatMul"], validate=False
+    )
     return nncf.quantize(
         exact,
         nncf.Dataset(inputs),
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(inputs),
-        ignored_scope=nncf.Scope(patterns=[".*heads.*", ".*classifier.*"], validate=False),
+        ignored_scope=left_exact,
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
     )
 
@@ -67,19 +70,26 @@ def relative_error(exact: Any, quantized: Any, inputs: list[tuple[Ids, Ids]]) ->
     return float(np.sqrt(np.mean((got - expected) ** 2) / max(expected.var(axis=0).mean(), 1e-12)))
 
 
-def _fit_int8(model: ModelFolder, exact: Any, forced: bool) -> Any | None:
-    if _lacks_vnni() and not forced:
-        return None
+def _fit_int8(model: ModelFolder, network: Any, exact: Any, forced: bool) -> Any | None:
     inputs = _calibration_inputs(model)
     held_out = inputs[::4]
     del inputs[::4]
-    quantized = quantize(exact, inputs)
+    if not _lacks_vnni():
+        quantized = _quantize(exact, inputs, matrix_products=True)
+    elif not model.is_checkpoint and is_bert_style(network.encoder):
+        network.encoder = ConvolutionalEncoder(network.encoder)
+        quantized = _quantize(_to_openvino(network), inputs, matrix_products=False)
+    elif forced:
+        quantized = _quantize(exact, inputs, matrix_products=True)
+    else:
+        return None  # it would be slower than fp32
     return quantized if forced or relative_error(exact, quantized, held_out) <= _MAX_RELATIVE_ERROR else None
 
 
 def convert(model: ModelFolder, precision: str, folder: Path) -> None:
-    exact = to_openvino(model)
-    quantized = None if precision == "fp32" else _fit_int8(model, exact, forced=precision == "int8")
+    network = load_network(model)
+    exact = _to_openvino(network)
+    quantized = None if precision == "fp32" else _fit_int8(model, network, exact, forced=precision == "int8")
     name, chosen = ("fp32", exact) if quantized is None else ("int8", quantized)
     folder.mkdir()
     openvino.save_model(chosen, folder / f"{name}.xml", compress_to_fp16=False)

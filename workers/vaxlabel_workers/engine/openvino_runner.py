@@ -5,7 +5,7 @@ import logging
 import platform
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from vaxlabel_workers.engine.tokens import Floats, Ids
 from vaxlabel_workers.models.folder import ModelFolder
 
 # Raise this when convert.py would write a different model.
-_CONVERSION_VERSION = 1
+_CONVERSION_VERSION = 2
 BAD_MODEL_EXIT = 3
 
 _log = logging.getLogger(__name__)
@@ -47,12 +47,12 @@ class OpenVinoRunner:
         self._queue = openvino.AsyncInferQueue(compile_model(file, threads))
         self._queue.set_callback(_keep_output)
 
-    def run(self, batches: Sequence[tuple[Ids, Ids]]) -> list[Floats]:
+    def run(self, batches: Iterable[tuple[Ids, Ids]]) -> list[Floats]:
         outputs: dict[int, Floats] = {}
         for place, batch in enumerate(batches):
             self._queue.start_async(batch, (outputs, place))
         self._queue.wait_all()
-        return [outputs[place] for place in range(len(batches))]
+        return [outputs[place] for place in sorted(outputs)]
 
 
 def _keep_output(request: Any, destination: tuple[dict[int, Floats], int]) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from threading import Lock
+from typing import Any
 
 import numpy as np
 import tokenizers
@@ -14,6 +16,9 @@ from vaxlabel_workers.models.spec import Architecture
 Window = list[int]
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
+
+# Transformers changes global state while it is imported or loads a model, so threads take turns.
+LOADING_TRANSFORMERS = Lock()
 
 _LENGTH_STEP = 4
 
@@ -32,14 +37,7 @@ class Tokenizer:
             fast.encode_special_tokens = True  # a typed "</s>" is text, not a control token
             self._encode = lambda texts: [each.ids for each in fast.encode_batch_fast(texts)]
         else:
-            from transformers import AutoTokenizer
-
-            try:
-                slow = AutoTokenizer.from_pretrained(base_folder, trust_remote_code=False)
-            except ImportError as error:
-                raise VaxlabelError(
-                    f"the tokenizer in {base_folder} needs the `japanese` extra: {error}"
-                ) from error
+            slow = _python_tokenizer(base_folder)
             self._encode = lambda texts: slow(texts, split_special_tokens=True, verbose=False)["input_ids"]
         specials = self._encode([""])[0]
         self._opening, self._closing = specials[:1], specials[1:]
@@ -57,6 +55,16 @@ class Tokenizer:
         count = -(-(len(body) - self._room) // (self._room * 3 // 4)) + 1
         starts = np.linspace(0, len(body) - self._room, count).round().astype(int)
         return [self._opening + body[start : start + self._room] + self._closing for start in starts]
+
+
+def _python_tokenizer(folder: Path) -> Any:
+    with LOADING_TRANSFORMERS:
+        from transformers import AutoTokenizer
+
+        try:
+            return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        except ImportError as error:
+            raise VaxlabelError(f"the tokenizer in {folder} needs the `japanese` extra: {error}") from error
 
 
 def padded_length(length: int, limit: int) -> int:

@@ -28,10 +28,9 @@ class TaskLabeller:
         self._models = options.models_by_language(task)
         self._engines: dict[Path, Engine] = {}
 
-    def load(self) -> None:
-        """Load every model now, rather than when its language first comes up."""
-        for language in self._models:
-            self._engine(language)
+    def load(self) -> dict[str, str]:
+        """Load every model now, rather than when its language comes up. Says what each runs on."""
+        return {engine.identity: engine.runner.name for engine in map(self._engine, self._models)}
 
     def _engine(self, language: str) -> Engine:
         model = self._models[language]
@@ -52,5 +51,5 @@ class TaskLabeller:
                 concern_fields(spec, outputs, self._gate) if is_concern else emotion_fields(spec, outputs)
             )
             for place, its_fields in zip(places, fields, strict=True):
-                parts[place] = Part(engine.model.identity, its_fields)
+                parts[place] = Part(engine.identity, its_fields)
         return parts

@@ -1,6 +1,7 @@
 """Labelling in one process, with neither Ray nor Redis."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from vaxlabel_shared.batching import batched
 from vaxlabel_shared.records import Post, ResultData
@@ -25,5 +26,9 @@ class Pipeline:
         for batch in post_batches(posts):
             texts = [post.text for post in batch]
             languages = [language] * len(batch) if language else languages_of(batch)
-            parts = {task: labeller.label(texts, languages) for task, labeller in self._labellers.items()}
-            yield join(batch, languages, parts)
+            # Side by side, so that one model has the cores while the other loads or tokenizes.
+            with ThreadPoolExecutor() as pool:
+                parts = {
+                    task: pool.submit(each.label, texts, languages) for task, each in self._labellers.items()
+                }
+            yield join(batch, languages, {task: part.result() for task, part in parts.items()})

@@ -18,6 +18,7 @@ SPEC_FILE = "model.json"
 HEADS_FILE = "heads.safetensors"
 ADAPTER_DIR = "adapter"
 ENCODER_DIR = "encoder"
+PARTNER_DIR = "partner"
 CARD_FILE = "README.md"
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -31,8 +32,15 @@ class ModelFolder:
     is_checkpoint: bool = False
 
     @cached_property
+    def networks(self) -> list["ModelFolder"]:
+        """This model, then any in its `partner` folder, whose raw outputs are averaged with its own."""
+        if not (self.path / PARTNER_DIR).is_dir():
+            return [self]
+        return [self, *open_partner(self.path / PARTNER_DIR, self.spec).networks]
+
+    @cached_property
     def weights_hash(self) -> str:
-        """Changes with whatever shapes the raw outputs, but not with thresholds."""
+        """Changes with whatever shapes its own network, but not with thresholds."""
         digest = hashlib.sha256(self.spec.architecture.model_dump_json().encode())
         adapter_config = self.path.glob(f"{ADAPTER_DIR}/*.json")
         weights = (self.path.glob(f"{inner}/*.safetensors") for inner in (".", ADAPTER_DIR, ENCODER_DIR))
@@ -44,7 +52,8 @@ class ModelFolder:
     @cached_property
     def identity(self) -> str:
         """What results call this model: `name@content hash`."""
-        content = self.weights_hash + self.spec.model_dump_json(exclude_defaults=True)
+        weights = "".join(each.weights_hash for each in self.networks)
+        content = weights + self.spec.model_dump_json(exclude_defaults=True)
         return f"{self.spec.name}@{hashlib.sha256(content.encode()).hexdigest()[:12]}"
 
     def base_folder(self) -> Path:
@@ -52,14 +61,13 @@ class ModelFolder:
 
 
 def shipped_model(task: Task, quality: Quality) -> Path:
-    name = f"concern-{quality}" if task == "concern" else "emotion-fast"
-    if not (SHIPPED / name).is_dir():
-        raise VaxlabelError(f"this version ships no {name} model. Use the default, or train that recipe.")
-    return SHIPPED / name
+    return SHIPPED / (f"concern-{quality}" if task == "concern" else "emotion-fast")
 
 
 def open_model(source: str | Path, task: Task) -> ModelFolder:
-    """`source` is a vaxlabel model or a Transformers checkpoint, as a folder or a hub name."""
+    """`source` is a vaxlabel model or a Transformers checkpoint, by folder, shipped name or hub name."""
+    if not Path(source).exists() and source in (each.name for each in SHIPPED.iterdir()):
+        source = SHIPPED / source
     path = fetch_base(Base(name=str(source))).resolve()
     if (path / SPEC_FILE).exists():
         try:
@@ -78,6 +86,13 @@ def open_model(source: str | Path, task: Task) -> ModelFolder:
     config = json.loads((path / "config.json").read_bytes())
     name = path.name if Path(source).is_dir() else str(source)
     return ModelFolder(path, _checkpoint_spec(name, config, task), is_checkpoint=True)
+
+
+def open_partner(source: str | Path, spec: ModelSpec) -> ModelFolder:
+    partner = open_model(source, spec.task)
+    if partner.spec.outputs != spec.outputs:
+        raise VaxlabelError(f"{source} cannot be averaged with {spec.name}: their labels differ")
+    return partner
 
 
 def _checkpoint_spec(name: str, config: dict[str, Any], task: Task) -> ModelSpec:

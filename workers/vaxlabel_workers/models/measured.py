@@ -3,6 +3,8 @@
 from vaxlabel_workers.models.folder import SHIPPED
 from vaxlabel_workers.models.spec import Strict
 
+MEASURED_FILE = "measured.json"
+
 
 class Score(Strict):
     name: str
@@ -26,5 +28,5 @@ class Measured(Strict):
 
 def measured(identity: str) -> Measured | None:
     """By a result's `name@hash`. Other weights or thresholds than the tested ones have no figures."""
-    known = (Measured.model_validate_json(file.read_bytes()) for file in SHIPPED.glob("*/measured.json"))
+    known = (Measured.model_validate_json(file.read_bytes()) for file in SHIPPED.glob(f"*/{MEASURED_FILE}"))
     return next((each for each in known if each.model == identity), None)

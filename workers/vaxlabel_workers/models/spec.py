@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from vaxlabel_shared.cleaning import RECIPES
-from vaxlabel_shared.labels import HESITANT, Task
+from vaxlabel_shared.labels import HESITANT, PERSPECTIVES, Task
 
 CONCERN_HEAD = "concerns"
 STANCE_HEAD = "stance"
@@ -54,6 +54,8 @@ class ModelSpec(Strict):
             raise ValueError(f"a concern model needs a {CONCERN_HEAD!r} head")
         if STANCE_HEAD in self.heads and HESITANT not in self.heads[STANCE_HEAD]:
             raise ValueError(f"the stance head needs the label {HESITANT!r}")
+        if self.task == "emotion" and not self.heads.keys() <= set(PERSPECTIVES):
+            raise ValueError(f"an emotion model's heads can only be {' and '.join(PERSPECTIVES)}")
         if unknown := self.thresholds.keys() - set(self.heads.get(CONCERN_HEAD, ())):
             raise ValueError(f"thresholds for labels that the model lacks: {sorted(unknown)}")
         return self

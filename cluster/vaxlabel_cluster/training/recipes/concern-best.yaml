@@ -1,10 +1,9 @@
-# A large teacher. Not shipped: it needs a GPU or a CPU with bf16. With roberta-base in its place,
-# these two epochs did no better on the validation posts than concern-fast.
+# The shipped `--quality best` model. Its two networks make different mistakes, so their mean beats each.
 name: concern-best
 task: concern
 languages: [en]
 architecture:
-  base: {name: FacebookAI/roberta-large, revision: 722cf37b1afa9454edce342e7895e588b6ff1d59, layers: 22}
+  base: {name: FacebookAI/roberta-base, revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b, layers: 10}
 train:
   - {file: caves/train.csv, stance: anti, weights: {stance: 0.4}, per_epoch: 1.1}
   - {file: stance/train.csv, per_epoch: 0.5}
@@ -23,11 +22,11 @@ val:
   - {file: tweets/unlabelled_en.csv, labels: data/pool-stance-val.csv}
   - {file: stance/extra.csv, labels: data/pre-covid-val.csv}
 settings:
-  learning_rate: 3.0e-4
+  learning_rate: 5.0e-4
   epochs: 2
   batch_size: 16
   adapter_rank: 16
-  frozen_layers: 6
+  frozen_layers: 2
   swap_vaccines: 0.15
 search:
   learning_rate: {low: 1.0e-4, high: 8.0e-4, log: true}
@@ -35,7 +34,8 @@ search:
   adapter_rank: [16, 32]
   positive_weight_power: {low: 0.1, high: 0.6}
   stance_weight: {low: 0.5, high: 2.0, log: true}
-gate_pass_share: 0.9
+partner: concern-fast
+gate_pass_share: 0.88
 data_terms: |
   - CAVES (Poddar et al., SIGIR 2022): GPL-3.0.
   - Stance tweets of Cotfas et al. (IEEE Access 2021) and Poddar et al. (ICWSM 2022): GPL-3.0.
@@ -43,7 +43,7 @@ data_terms: |
   - Vaccine tweets from public collections, Zindi's "To Vaccinate or Not to Vaccinate" among them, whose
     terms are unstated or unknown. Their labels here (`pool-stance-*.csv`, `pre-covid-*.csv`) are model-labelled.
   - `made-up-posts.csv` is model-written and model-labelled.
-  - The base model is under the MIT licence.
+  - The base model is under the MIT licence, and its partner's under Apache-2.0.
 limits: |
   - The gate errs both ways. Where few posts are hesitant, false alarms are a large share of those it passes.
   - `none` means hesitant for no listed reason. `religious` and `country` have few examples.

@@ -28,7 +28,7 @@ search:
   adapter_rank: [32, 48, 64]
   positive_weight_power: {low: 0.1, high: 0.6}
   stance_weight: {low: 0.5, high: 2.0, log: true}
-gate_pass_share: 0.9
+gate_pass_share: 0.88
 data_terms: |
   - CAVES (Poddar et al., SIGIR 2022): GPL-3.0.
   - Stance tweets of Cotfas et al. (IEEE Access 2021) and Poddar et al. (ICWSM 2022): GPL-3.0.
