@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PEERS := .venv-peers
 
 .PHONY: demo test lint bench chaos check-install install redis
 
@@ -8,7 +9,7 @@ demo: $(INSTALLED) redis ## Send made-up posts through Redis and Ray Serve, and 
 	$(BIN)/python examples/demo.py
 
 test: lint redis ## Every check that CI runs
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -16,8 +17,14 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED) redis ## make bench POSTS=tweets.csv
-	$(BIN)/python benchmarks/stream.py $(or $(POSTS),$(error Name a file of posts: make bench POSTS=tweets.csv))
+bench: $(INSTALLED) redis $(PEERS)/installed ## Time vaxlabel beside its peers
+	$(if $(and $(SHORT),$(LONG)),,$(error Name two files of tweets: make bench SHORT=tweets.csv LONG=caves/test.csv))
+	$(BIN)/python -m benchmarks.speed $(PEERS)/bin/python $(SHORT) $(LONG)
+
+$(PEERS)/installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --requirement $<
+	touch $@
 
 chaos: $(INSTALLED) redis ## Stream 100,000 posts through faults, and count those lost or doubled
 	$(BIN)/python -m benchmarks.chaos

@@ -1,0 +1,1 @@
+"""`make bench`: vaxlabel and its peers, side by side on the same posts."""
