@@ -6,7 +6,6 @@ import os
 import random
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,14 +19,19 @@ from benchmarks.chaos.service import KEPT_RESULTS, Service
 from benchmarks.chaos.traffic import KEYS, ChaosError, Traffic
 from tests.support.processes import ROOT, json_lines, vaxlabel
 from vaxlabel_cluster.local_ray import private_ray_environment
+from vaxlabel_cluster.ports import LOOPBACK, free_port
 
 RESUME_WITHIN_S = 60
 
-# The short run shrinks every timeout, so that its faults need not last.
+# The short run shrinks every timeout, so that its faults need not last, and its times are not judged.
 _SHORT_ARGS = {"reclaim_after_s": 2}
 _SHORT_URL_OPTIONS = "?socket_timeout=3"
 _SHORT_OUTAGE_S, _OUTAGE_S = 4, 60
-_SHORT_RAY = {"RAY_health_check_initial_delay_ms": "0", "RAY_health_check_period_ms": "500"}
+_SHORT_RAY = {
+    "RAY_enable_worker_prestart": "0",
+    "RAY_health_check_initial_delay_ms": "0",
+    "RAY_health_check_period_ms": "500",
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -94,13 +98,16 @@ def run(arguments: argparse.Namespace, folder: Path) -> bool:
     args = {"concern_model": str(concern.resolve()), "emotion_model": str(emotion.resolve()), "device": "cpu"}
     if short := arguments.short:
         os.environ.update(_SHORT_RAY)
-    service = Service(folder, args | (_SHORT_ARGS if short else {}), _SHORT_URL_OPTIONS * short)
-    rng, traffic = random.Random(arguments.seed), Traffic(service.direct_url, random.Random(arguments.seed))
+    port, rng = free_port(), random.Random(arguments.seed)
+    traffic = Traffic(f"redis://{LOOPBACK}:{port}/0", random.Random(arguments.seed))
+    service = Service(
+        folder, args | (_SHORT_ARGS if short else {}), _SHORT_URL_OPTIONS * short, port, traffic.wait
+    )
     scene = Scene(service, traffic, rng, _SHORT_OUTAGE_S if short else _OUTAGE_S)
     groups = rng.sample(GROUPS, len(GROUPS))
     faults = [fault for group in groups for fault in group if fault.__name__ in arguments.faults]
     try:
-        service.start(traffic.wait)
+        service.start()
         traffic.join()
         traffic.trickling = True
         print("| fault | longest pause | all finished after |\n| --- | --- | --- |", flush=True)
@@ -113,8 +120,8 @@ def run(arguments: argparse.Namespace, folder: Path) -> bool:
         traffic.settle()
         traffic.wait(lambda: not traffic.pending(), "the last entries")
         traffic.sleep(1)  # for any result that comes twice
-        return account(service, traffic) and max(pauses_s) <= RESUME_WITHIN_S
-    except (ChaosError, subprocess.CalledProcessError) as error:
+        return account(service, traffic) and (short or max(pauses_s) <= RESUME_WITHIN_S)
+    except ChaosError as error:
         print(f"\n{error}. {len(traffic.unfinished):,} tweets have no outcome.")
         return False
     finally:

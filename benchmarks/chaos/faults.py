@@ -30,7 +30,7 @@ class Scene:
 
     def deploy(self, replicas: int) -> None:
         self.service.replicas = replicas
-        self.service.deploy(self.traffic.wait)
+        self.service.deploy()
         self.traffic.wait(
             lambda: all(len(self.service.replicas_of(name)) == replicas for name in ("Consumer", "Concern")),
             f"{replicas} replicas",
@@ -59,7 +59,7 @@ def node(scene: Scene) -> None:
 def stack(scene: Scene) -> None:
     """kill -9 of the whole stack"""
     scene.service.kill()
-    scene.service.start(scene.traffic.wait)
+    scene.service.start()
 
 
 def models_out(scene: Scene) -> str:
@@ -101,7 +101,7 @@ def push(scene: Scene) -> str:
     service.kill("push")
     first = added() - before
     traffic.trickling = True
-    service.run("push", file, wait=traffic.wait)
+    service.run("push", file)
     return f"after {first} of its entries"
 
 

@@ -21,10 +21,12 @@ import pytest
 from tests.support.examples import run_examples
 from tests.support.processes import eventually, family_of, json_lines, survivors, vaxlabel
 from vaxlabel import Client
+from vaxlabel.report.trial import trial_labeller
 from vaxlabel_cluster.background_stack import background_stack
 from vaxlabel_cluster.local_redis import local_redis
 from vaxlabel_cluster.stack_address import find_http_url
 from vaxlabel_shared.streams.connection import connect
+from vaxlabel_workers.labelling.options import LabelOptions
 
 WORDS = ["they", "say", "the", "vaccine", "is", "untested", "harmful", "greedy", "available", "wonderful"]
 
@@ -107,6 +109,10 @@ class TestRunningStack:
             replies = threads.map(lambda post: request(url, post)[1], posts(20))
             assert [reply["id"] for reply in replies] == [post["id"] for post in posts(20)]
 
+    def test_the_dashboard_tries_a_post_on_the_stacks_own_models(self, stack):
+        text = "they say the vaccine is untested"
+        assert trial_labeller(LabelOptions())(text) == request(stack.label_url, {"text": text})[1]
+
     def test_the_manuals_client_example_runs(self, stack):
         run_examples("docs/python.md", using="Client")
 
@@ -181,7 +187,8 @@ def test_redis_does_not_outlive_a_killed_parent(tmp_path):
     eventually(lambda: not survivors(family))
 
 
-def test_up_names_the_cause_when_a_deployment_fails(concern_model, tmp_path):
+def test_up_names_the_cause_when_a_deployment_fails(concern_model, on_torch, monkeypatch, tmp_path):
+    monkeypatch.setenv("RAY_SERVE_MAX_PER_REPLICA_RETRY_COUNT", "1")
     broken = shutil.copytree(concern_model, tmp_path / "broken")
     (broken / "heads.safetensors").write_bytes(b"cut short")
     options = ("--redis-port", 0, "--http-port", 0, "--only", "concern", "--concern-model", broken)

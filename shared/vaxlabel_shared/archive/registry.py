@@ -1,5 +1,6 @@
 """What Redis knows of the archives: where they are, how far they got, and what was trimmed behind them."""
 
+import os
 import socket
 from pathlib import Path
 from typing import Any, Literal
@@ -30,7 +31,7 @@ class Registration(BaseModel):
 
     @property
     def is_here(self) -> bool:
-        return self.host == socket.gethostname() and self.folder.is_dir()
+        return self.host == socket.gethostname() and os.access(self.folder, os.R_OK)
 
 
 def now_s(streams: Streams) -> int:
