@@ -24,8 +24,8 @@ from vaxlabel_workers.serve.scaling import BATCHES_PER_REPLICA
 
 PASSWORD = "correct-horse-battery"
 # Long, so that the tiny models and not the Consumer are the slowest part.
-TEXT = "they say that this vaccine was untested, and we think that it is harmful today. " * 8
-ENTRY_POSTS = 256  # one batch
+TEXT = "they say that this vaccine was untested, and we think that it is harmful today. " * 4
+BATCH_POSTS = 1024  # the largest batch, so that entries in progress count batches
 
 
 class Service:
@@ -33,7 +33,7 @@ class Service:
         self.holder, self.environment, self.streams, self.folder = holder, environment, streams, folder
         self.args = models | {"upscale_delay_s": 0, "downscale_delay_s": 1}
         self.http_port, self.metrics_port = free_port(), free_port()
-        self.sent = 0
+        self.sent = self.sent_posts = 0
 
     def add_node(self, **options):
         print(json.dumps(options), file=self.holder.stdin, flush=True)
@@ -66,15 +66,21 @@ class Service:
     def finished(self):
         return self.streams.redis.xlen(self.streams.keys.labels)
 
-    def under_backlog(self, condition):
+    def feed_until(self, condition, entries, posts):
         def fed():
-            while self.sent - self.finished() < 3 * BATCHES_PER_REPLICA:
-                posts = [{"id": f"{self.sent}.{place}", "text": TEXT} for place in range(ENTRY_POSTS)]
-                self.streams.redis.xadd(self.streams.keys.tweets, {"batch": json.dumps(posts)})
-                self.sent += 1
+            while self.sent - self.finished() < entries:
+                batch = [{"id": f"{self.sent}.{place}", "text": TEXT} for place in range(posts)]
+                self.streams.redis.xadd(self.streams.keys.tweets, {"batch": json.dumps(batch)})
+                self.sent, self.sent_posts = self.sent + 1, self.sent_posts + posts
             return condition()
 
         eventually(fed)
+
+    def under_backlog(self, condition):
+        self.feed_until(condition, 2 * BATCHES_PER_REPLICA + 1, BATCH_POSTS)
+
+    def in_mid_stream(self, condition):
+        self.feed_until(condition, 2, 4)
 
     def results(self, entries):
         return [result for _, fields in entries for result in json.loads(fields[b"results"])]
@@ -184,7 +190,7 @@ def new_thresholds_at_the_same_path_roll_out(service):
     assert service.newest_model() == open_model(folder, "concern").identity
     service.gate_shut = with_gate_threshold(folder, 1)
     a_refused_deploy_leaves_the_service_running(service)  # meanwhile
-    service.under_backlog(lambda: service.newest_model() == service.gate_shut)
+    service.in_mid_stream(lambda: service.newest_model() == service.gate_shut)
 
 
 def a_refused_deploy_leaves_the_service_running(service):
@@ -193,7 +199,7 @@ def a_refused_deploy_leaves_the_service_running(service):
     )
     assert "is not a model" in done.stderr
     before = service.finished()
-    service.under_backlog(
+    service.in_mid_stream(
         lambda: service.has_problem("last deploy was refused") and service.finished() > before
     )
     assert service.report()["replicas"]["Concern"]
@@ -203,15 +209,15 @@ def a_changed_file_rolls_out(service):
     folder = shutil.copytree(service.folder / "concern", service.folder / "next")
     gate_open = with_gate_threshold(folder, 0)
     with service.start("vaxlabel", "deploy", service.file(concern_model=str(folder))) as deploy:
-        service.under_backlog(lambda: deploy.poll() is not None)
+        service.in_mid_stream(lambda: deploy.poll() is not None)
         assert deploy.returncode == 0
-    service.under_backlog(lambda: service.newest_model() == gate_open)
+    service.in_mid_stream(lambda: service.newest_model() == gate_open)
 
 
 def every_post_has_one_result_and_idle_replicas_go(service):
     eventually(lambda: service.finished() >= service.sent and not service.in_progress())
     results = service.results(service.streams.redis.xrange(service.streams.keys.labels))
-    assert len(results) == len({result["id"] for result in results}) == service.sent * ENTRY_POSTS
+    assert len(results) == len({result["id"] for result in results}) == service.sent_posts
     assert service.streams.redis.xlen(service.streams.keys.rejected) == 1
     outcomes = {(result["models"]["concern"], result["stance"] == "anti") for result in results}
     assert len(outcomes) == 3

@@ -1,6 +1,7 @@
 """The Consumer deployment: runs the pump for as long as its replica lives."""
 
 import asyncio
+import gc
 import logging
 from contextlib import suppress
 from functools import partial
@@ -18,7 +19,7 @@ from vaxlabel_workers.serve.config import DeployArgs
 from vaxlabel_workers.serve.health import Health, read_health
 from vaxlabel_workers.serve.metrics import Metrics
 from vaxlabel_workers.serve.pump import Pump
-from vaxlabel_workers.serve.remote_pipeline import Handles, label_remotely
+from vaxlabel_workers.serve.remote_pipeline import Handles, label_as_json
 from vaxlabel_workers.serve.scaling import BATCHES_PER_REPLICA
 
 _REPORT_EVERY_S = 2
@@ -43,13 +44,16 @@ class Consumer:
         self._inbox = Inbox(self._redis, self._keys, replica.replica_id.unique_id, trim=options.trim_input)
         self._pump = Pump(
             self._inbox,
-            partial(label_remotely, models),
+            partial(label_as_json, models),
             BATCHES_PER_REPLICA * options.min_replicas,
             options.reclaim_after_s,
             observe=self._metrics.note_progress,
         )
         self._reporting = asyncio.create_task(self._keep_reporting())
         self._pumping = asyncio.create_task(self._pump.run())
+        # A batch makes thousands of containers, and each full collection would walk all of Ray's modules.
+        gc.freeze()
+        gc.set_threshold(50_000)
 
     async def _keep_reporting(self) -> None:
         while True:

@@ -9,6 +9,7 @@ from ray import serve
 
 from vaxlabel_shared.labels import Task
 from vaxlabel_workers.engine.engine import Device
+from vaxlabel_workers.labelling.json_join import JsonParts, encode_parts
 from vaxlabel_workers.labelling.labeller import Part, TaskLabeller
 from vaxlabel_workers.labelling.options import LabelOptions
 from vaxlabel_workers.serve.batch_queue import BatchQueue
@@ -23,7 +24,8 @@ _log = logging.getLogger("ray.serve")
 
 class ModelReplica:
     def __init__(self, task: Task, options: LabelOptions, placement: Placement):
-        self._name, self._id = task.capitalize(), serve.get_replica_context().replica_id.unique_id
+        self._task, self._name = task, task.capitalize()
+        self._id = serve.get_replica_context().replica_id.unique_id
         self._given_gpu = bool(ray.get_gpu_ids())
         # Ray leaves the node's GPUs visible to a replica that was given none.
         device: Device = "auto" if self._given_gpu else "cpu"
@@ -48,6 +50,9 @@ class ModelReplica:
             raise
         self._failed_languages = []
         return parts
+
+    async def label_as_json(self, texts: list[str], languages: list[str]) -> JsonParts:
+        return encode_parts(self._task, await self.label(texts, languages))
 
     async def check_health(self) -> None:
         if self._queue.is_hung:
