@@ -4,6 +4,7 @@ A spelling is split into its day and its clock. Days repeat, so reading one is s
 """
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
@@ -16,16 +17,20 @@ Orders = frozenset[str]
 ANY_ORDER: Orders = frozenset({"mdy", "dmy", "ymd"})
 
 _SHORT_DATE = re.compile(r"(?:\w{3,9},? )?(\d\d?)[/. -] ?(\d\d?)[/. -] ?(\d{4}|\d\d)\.?")
-_UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")
-_EXCEL_DAYS = re.compile(r"[345]\d{4}(\.\d+)?")
+_UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}){0,3}(?:\.\d+)?")  # 2001 to 2033
+_EXCEL_DAYS = re.compile(r"[345]\d{4}([.,]\d+)?")
+_ONLY_DIGITS = re.compile(r"(20\d{6})(\d{4}|\d{6})")
+# `fromisoformat` takes more: it reads 14.30 as 14:00:00.3, and any character as the T.
+_ISO_TIME = re.compile(r"[\d-]{8,10}(?:[T ]\d\d(?!\.).*)?")
+_DOTTED_CLOCK = re.compile(r"(?<=\d )(\d\d?)[.h](\d\d)(?:\.(\d\d))?$")
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 _JAPANESE_DATE = re.compile(r"(\d+)年 ?(\d+)月 ?(\d+)日(?: ?[(（].[)）])?")
 _SETTLED_DAY = re.compile(r"\d{4}\D|\d{8}$|.*[A-Za-z]{3}")
 # Only names that mean one thing: CST and IST do not.
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "JST": 9, "CET": 1, "CEST": 2}
-_ZONE_HOURS |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _CLOCK = re.compile(
-    r"(\d(?<!\d\d)\d?)(?::(\d\d?)(?::(\d\d?)([.,]\d+)?)?|(?= ?[APap]\.?[Mm]\b))"
+    r"(\d(?<![\d+]\d)\d?)(?::(\d\d?)(?::(\d\d?)([.,]\d+)?)?|(?= ?[APap]\.?[Mm]\b))"
     r"(?:\s?([APap])\.?[Mm]\b\.?)?"
     rf"(?: ?({'|'.join(_ZONE_HOURS)})\b)?(?: ?([+-])(\d\d?):?(\d\d)?\b)?(?: \([\w ]+\))?"
 )
@@ -81,23 +86,29 @@ def _machine_time(spelling: str) -> date | None:
         if unix := _UNIX_TIME.fullmatch(spelling):
             return datetime.fromtimestamp(int(unix[1]), UTC)
         if excel := _EXCEL_DAYS.fullmatch(spelling):
-            moment = _EXCEL_EPOCH + timedelta(seconds=round(float(spelling) * 86_400))
+            moment = _EXCEL_EPOCH + timedelta(seconds=round(float(spelling.replace(",", ".")) * 86_400))
             return moment if excel[1] else moment.date()
-    try:
-        return (datetime if len(spelling) > len("2021-03-25") else date).fromisoformat(spelling)
-    except ValueError:
-        return None
+        if digits := _ONLY_DIGITS.fullmatch(spelling):
+            spelling = "T".join(digits.groups())
+    if _ISO_TIME.fullmatch(spelling):
+        with suppress(ValueError):
+            return (datetime if len(spelling) > len("2021-03-25") else date).fromisoformat(spelling)
+    return None
 
 
 def _from_japanese(spelling: str) -> str:
     return _JAPANESE_CLOCK.sub(
-        lambda at: f" {at[2]}:{at[3]}:{at[4] or 0}{_JAPANESE_HALVES.get(at[1], '')}", spelling
+        lambda at: f" {at[2]}:{at[3]}:{at[4] or 0}{_JAPANESE_HALVES.get(at[1], '')}",
+        unicodedata.normalize("NFKC", spelling),
+        count=1,
     )
 
 
 @lru_cache(maxsize=256)
 def _split(spelling: str) -> tuple[str, str]:
     """The day as it was spelled, and the clock in ISO 8601."""
+    if ":" not in spelling:
+        spelling = _DOTTED_CLOCK.sub(lambda at: ":".join(at.groups("00")), spelling)
     if not (clock := _CLOCK.search(spelling)):
         return spelling, ""
     hours, minutes, seconds, fraction, half, name, sign, zone_hours, zone_minutes = clock.groups("")

@@ -66,15 +66,23 @@ def test_numbers_as_ids_and_text_taken_for_a_formula(tmp_path):
     ]
 
 
+def test_text_that_xlsxwriter_took_for_a_formula(tmp_path):
+    assert read(save_workbook(tmp_path / "a.xlsx", [["text"], ["=no way"]])).texts == ["=no way"]
+
+
+def test_a_codebook_beside_the_posts_gives_none(tmp_path):
+    codebook = [["column", "meaning"], ["text", "what the author wrote"], ["wave", "1 or 2"]]
+    assert read(save_workbook(tmp_path / "a.xlsx", codebook, [], [["text"], ["a"]])).texts == ["a"]
+
+
 def test_japanese_excels_readings_are_not_part_of_the_text(tmp_path):
-    formatted = (
-        '<r><t>副</t></r><r><rPr><b/></rPr><t>反応</t></r><rPh sb="0" eb="3"><t>フクハンノウ</t></rPh>'
-    )
+    formatted = "<r><t>副</t></r><r><rPr><b/></rPr><t>反応_xD83D__xDC89_</t></r>"
+    formatted += '<rPh sb="0" eb="3"><t>フクハンノウ</t></rPh>'
     plain = save_workbook(tmp_path / "plain.xlsx", [["本文"], ["x"]])
     with zipfile.ZipFile(plain) as old, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as new:
         for name in old.namelist():
             new.writestr(name, old.read(name).decode().replace("<t>x</t>", formatted))
-    assert read(tmp_path / "a.xlsx").texts == ["副反応"]
+    assert read(tmp_path / "a.xlsx").texts == ["副反応💉"]
 
 
 def test_parquet_types(tmp_path):

@@ -34,6 +34,9 @@ JAPANESE = ["ワクチンの副反応が怖いです", "①回目の接種を予
         ("a.csv", '\ufeffid,本文\n="1","one, two; three"\n\ufeffid,本文\n2.0,"line\nbreak"\n'),
         ("a.tsv", 'id\tSentence\n1\tone, two; three\n2\t"line\nbreak"\n'),
         ("a.txt", 'Title\t\r\nid\ttext\r\n1\t"one, two; three"\r\n2\t"line\nbreak"\r\n'.encode("utf-16")),
+        ("a.csv", 'Tweet,\n\nid,text\n1,"one, two; three",\n2,"line\nbreak"\n'),
+        ("a.csv", 'Vaccine tweets, 2021\n"Notes:\ntext"\nid,text\n1,"one, two; three"\n2,"line\nbreak"\n'),
+        ("a.csv", '"Tweet\nID","Tweet\nText"\r\n1,"one, two; three"\r\n2,"line\nbreak"\r\n'),
         ("a.csv.gz", gzip.compress(b'id,content\n1,"one, two; three"\n2,"line\nbreak"\n')),
         ("a.jsonl", '{"id": 1, "text": "one, two; three"}\r\n\r\n{"ID": "2", "Text": "line\\nbreak"}'),
         ("a.jsonl", gzip.compress(as_lines(*RECORDS).encode("utf-16-le"))),
@@ -69,6 +72,11 @@ def test_an_encoding_may_first_show_late_and_at_the_edge_of_a_block(tmp_path, en
     assert read(tmp_path / "a.txt", "\n".join(plain + texts).encode(encoding)).texts == plain + texts
 
 
+@pytest.mark.parametrize("text", ["これはもうやめてほしいかも", "ワクチンはやっぱりこわいですね。"])
+def test_shift_jis_that_is_all_kana(tmp_path, text):
+    assert read(tmp_path / "a.csv", f"id,text\r\n1,{text}\r\n".encode("cp932")).texts == [text]
+
+
 def test_an_encoding_can_be_named(tmp_path):
     assert read(tmp_path / "a.txt", "вакцина".encode("cp1251"), encoding="cp1251").texts == ["вакцина"]
 
@@ -97,8 +105,11 @@ def test_plain_text_is_a_post_on_each_line(tmp_path):
         ("a.json", '[\n {\n  "text": "it’s"\n },\n {\n  "a": {\n  }x\n },\n {\n  "text": "good"\n }\n]', [5]),
         ("a.js", '[ {\n  "text": "it’s"\n}, {\n  x: [\n  {"text": "tag"}]\n}, {\n  "text": "good"\n} ]', [3]),
         ("a.json", '[{"text": "it’s"},\n{"text": "good"},', [2]),
+        ("a.csv", "id,text,note\n1,it’s\n2,yes, but,\n3,good,,\n4,cut sh", [3, 5]),
+        ("a.csv", "id,text,note\n1,it’s\ngoing on,a note\n2,good\n", [3]),
+        ("a.csv", 'id,"long\nname",text\n1,"stray\n2,,it’s\n3,,"good"\n4,,\n', [3, 6]),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_broken_row_is_reported_with_its_line_and_spoils_no_other(tmp_path, name, content, lines):
     found = read(tmp_path / name, content)
@@ -109,6 +120,9 @@ def test_a_broken_row_is_reported_with_its_line_and_spoils_no_other(tmp_path, na
     ("name", "content", "cause"),
     [
         ("a.csv", "a,b\n1,2\n", "--text-column"),
+        ("a.csv", "type,words\nComment,I will not take it\nPost,no\n", "--text-column"),
+        ("a.csv", ",type,words\n1,tweet,no\n2,tweet,yes\n", "--text-column"),
+        ("a.txt", "no\twords\r\n1\tyes\r\n".encode("utf-16"), "--text-column"),
         ("a.csv", "text,Text\na,b\n", "2 times"),
         ("a.jsonl", '"{""text"": ""a""}"\r\n', "spreadsheet"),
         ("a.json", '[{"text": oops}, {"text": "b"}]', "rest of this line"),
@@ -218,10 +232,14 @@ def test_a_date_in_the_other_order_is_reported(tmp_path):
         ("Thu, 25 Mar 2021 14:30:00 -0330", "2021-03-25T14:30:00-03:30"),
         ("2021-03-25 14:30:00.25 UTC", "2021-03-25T14:30:00.250000Z"),
         ("44280.5", "2021-03-25T12:00:00"),
-        *[
-            (each, None)
-            for each in ("March 2021", "30:00.0", "2021-02-30 10:00:00", "25/3/2021 25:00", "030421")
-        ],
+        ("44280,5", "2021-03-25T12:00:00"),
+        ("2021-03-25 14.30", "2021-03-25T14:30:00"),
+        ("25.3.2021 14.30.05", "2021-03-25T14:30:05"),
+        ("202103251430", "2021-03-25T14:30:00"),
+        ("1616682600000", "2021-03-25T14:30:00Z"),
+        ("2021年３月25日 14:30:00 +09:00", "2021-03-25T14:30:00+09:00"),
+        *[(each, None) for each in ("March 2021", "30:00.0", "2021-02-30 10:00:00", "25/3/2021 25:00")],
+        *[(each, None) for each in ("030421", "2021-03-25+09:00", "1.61668E+12")],
     ],
 )
 def test_date_spellings(tmp_path, spelling, iso):
@@ -229,6 +247,17 @@ def test_date_spellings(tmp_path, spelling, iso):
     assert ([post.created_at for post in found.posts], found.broken_lines) == (
         ([iso], []) if iso else ([], [2])
     )
+
+
+def test_the_time_of_day_may_have_its_own_column(tmp_path):
+    content = "text,Date,Time\na,3/4/2021,2:30 PM\nb,25/4/2021,noon\nc,25/4/2021 9:00,10:00\n"
+    times = [post.created_at for post in read(tmp_path / "a.csv", content).posts]
+    assert times == ["2021-04-03T14:30:00", "2021-04-25", "2021-04-25T09:00:00"]
+
+
+def test_rs_spelling_of_a_round_id_and_a_repeated_name_that_is_not_the_texts(tmp_path):
+    [post] = read(tmp_path / "a.csv", '"id","text","comment","comment"\n1e+05,"a","b","c"\n').posts
+    assert post == Post(id="100000", text="a", meta={"comment": "b", "comment_4": "c"})
 
 
 def test_a_column_that_only_sounds_like_a_date_costs_no_post(tmp_path):
@@ -256,3 +285,11 @@ def test_a_folder_gives_its_files_of_posts_in_order(tmp_path):
         (tmp_path / name).write_text("x")
     (tmp_path / "being-written.jsonl").touch()
     assert input_files([tmp_path]) == [tmp_path / name for name in wanted]
+
+
+def test_a_link_to_a_folder_is_followed_but_not_in_circles(tmp_path):
+    for name in ("given", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "link").symlink_to(tmp_path / ("elsewhere" if name == "given" else "given"))
+    (tmp_path / "elsewhere/a.csv").write_text("x")
+    assert input_files([tmp_path / "given"]) == [tmp_path / "given/link/a.csv"]

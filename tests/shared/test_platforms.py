@@ -3,6 +3,7 @@
 import copy
 import json
 
+import pandas as pd
 import pytest
 
 from tests.support.reading import as_lines, read
@@ -34,6 +35,7 @@ def jetstream(collection="app.bsky.feed.post", operation="create", **record):
 
 ORIGINALS = [
     V1 | {"full_text": WHOLE},
+    V1 | {"text": WHOLE, "full_text": None, "extended_tweet": None, "retweeted_status": None},
     V1 | {"text": CUT, "extended_tweet": {"full_text": WHOLE}, "quoted_status": {"text": "other"}},
     {"statuses": [V1 | {"text": WHOLE}], "search_metadata": {}},
     {"tweet": V1 | {"full_text": WHOLE}},
@@ -72,6 +74,23 @@ def test_twarc_csv(tmp_path):
     [post] = found.posts
     assert (post.text, post.repost_of, post.meta) == ("one\ntwo", ORIGINAL_ID, {"author.username": "a"})
     assert found.notes == {Skipped.NO_TEXT: 1}
+
+
+def test_tweets_as_pandas_flattens_them(tmp_path):
+    records = [V1 | {"text": CUT, "retweeted_status": V1_ORIGINAL}, ORIGINALS[2], V1 | {"text": WHOLE}]
+    posts = read(tmp_path / "a.csv", pd.json_normalize(records).to_csv()).posts
+    assert [(post.text, post.repost_of) for post in posts] == [(WHOLE, ORIGINAL_ID), *[(WHOLE, None)] * 2]
+
+
+def test_a_record_with_its_own_text_is_not_taken_for_an_event(tmp_path):
+    others = [
+        {"did": "a", "kind": "b", "tags": []},
+        {"event": "a", "payload": 1},
+        {"tweet": {}},
+        {"limit": []},
+    ]
+    found = read(tmp_path / "a.jsonl", as_lines(*({"text": "a"} | each for each in others)))
+    assert [post.meta for post in found.posts] == others
 
 
 def test_a_jetstream_post(tmp_path):

@@ -13,18 +13,8 @@ from vaxlabel_shared.records import BadPostError, Post, Result, parse_json
 
 TEXT_COLUMNS = (
     *("text", "full_text", "tweet", "content", "sentence", "本文", "rawcontent", "fulltext", "tweet_text"),
-    *(
-        "tweettext",
-        "post_text",
-        "body",
-        "message",
-        "post",
-        "comment",
-        "テキスト",
-        "ツイート",
-        "ツイート本文",
-        "投稿内容",
-    ),
+    *("tweettext", "post_text", "body", "message", "post", "comment"),
+    *("テキスト", "ツイート", "ツイート本文", "投稿内容"),
 )
 ROUNDED_ID, UNREAD_DATE = "rounded_id", "unread_date"
 
@@ -37,17 +27,37 @@ _COLUMNS_OF_FIELD = {
         *("posted_at", "tweet_date", "投稿日時", "日時", "投稿日", "日付"),
     ),
     "lang": ("lang", "language"),
-    "repost_of": ("repost_of", "referenced_tweets.retweeted.id", "retweeted_status_id", "retweet_status_id"),
+    "repost_of": (
+        *("repost_of", "referenced_tweets.retweeted.id", "retweeted_status.id_str", "retweeted_status.id"),
+        *("retweeted_status_id", "retweet_status_id"),
+    ),
     "meta": ("meta",),
 }
-# Beside one of these, `text` is cut short.
-_WHOLE_TEXT_COLUMNS = ("full_text", "fulltext", "extended_tweet.full_text", "note_tweet.text")
+# Beside one of these, `text` is cut short. The dotted ones are tweets as pandas flattens them.
+_WHOLE_TEXT_COLUMNS = (
+    *("retweeted_status.extended_tweet.full_text", "retweeted_status.full_text", "retweeted_status.text"),
+    *("extended_tweet.full_text", "note_tweet.text", "full_text", "fulltext"),
+)
+_CLOCK_COLUMNS = ("time", "時刻", "時間", "投稿時刻", "投稿時間")
 _LABEL_COLUMNS = re.compile(
     "|".join([*Result.model_fields.keys() - Post.model_fields, r"\w+_model|(stance|score|writer|reader)_.+"])
 )
 # How R, pandas, databases and Excel spell an empty cell.
 _MISSING = frozenset({"", "NA", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "N/A", "#N/A", "\\N"})
-_FORMULA_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!")
+_FORMULA_ERRORS = (
+    "#NAME?",
+    "#VALUE!",
+    "#REF!",
+    "#ERROR!",
+    "#N/A",
+    "#DIV/0!",
+    "Err:501",
+    "Err:508",
+    "Err:509",
+)
+_CLOCK = re.compile(r"\d\d?:\d\d")
+# R writes row 100000 as 1e+05.
+_ROUND_NUMBER = re.compile(r"\de\+0\d")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}\.0+")
 # As a float, and as people protect it from Excel.
 _DRESSED_ID = re.compile(r"(\d+)\.0+|=\"(\d+)\"|'(\d+)")
@@ -70,7 +80,8 @@ _USUAL = Columns()
 
 class _Layout(NamedTuple):
     column_of: dict[str, str]
-    whole_text: str | None
+    whole_texts: list[str]
+    clock: str | None
     used: list[str]
     spread_meta: list[str]
     date_is_guessed: bool
@@ -84,8 +95,12 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
         cell = cells[column]
         if field == "text" or not _is_missing(cell):
             fields[field] = cell
-    if layout.whole_text and not _is_missing(cells[layout.whole_text]):
-        fields["text"] = cells[layout.whole_text]
+    for column in layout.whole_texts:
+        if not _is_missing(cells[column]):
+            fields["text"] = cells[column]
+            break
+    if layout.clock and "created_at" in fields:
+        fields["created_at"] = _with_clock(str(fields["created_at"]), str(cells[layout.clock]))
     if fields.get("text") in _FORMULA_ERRORS:
         raise BadPostError(f"text: a spreadsheet took it for a formula, and saved {fields['text']} instead")
     meta = dict(cells)
@@ -95,14 +110,15 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
         if cells[name] not in ("", None):
             meta[name.removeprefix(META_PREFIX)] = cells[name]
     for name in ("id", "repost_of"):
-        if (
-            isinstance(cell := fields.get(name), (str, float))
-            and not (spelling := str(cell).strip()).isdigit()
-        ):
-            if _ROUNDED.fullmatch(spelling):  # different tweets would share it
-                meta[f"rounded_{name}"] = str(fields.pop(name))
-            elif dressed := _DRESSED_ID.fullmatch(spelling):
-                fields[name] = "".join(dressed.groups(""))
+        cell = fields.get(name)
+        if not isinstance(cell, (str, float)) or (spelling := str(cell).strip()).isdigit():
+            continue
+        if _ROUND_NUMBER.fullmatch(spelling):
+            fields[name] = f"{float(spelling):.0f}"
+        elif _ROUNDED.fullmatch(spelling):  # different tweets would share it
+            meta[f"rounded_{name}"] = str(fields.pop(name))
+        elif dressed := _DRESSED_ID.fullmatch(spelling):
+            fields[name] = "".join(dressed.groups(""))
     # A column named `date` may hold anything, and a guess of ours must not cost the user a post.
     if layout.date_is_guessed and "created_at" in fields and not is_time(str(fields["created_at"])):
         meta[UNREAD_DATE] = fields.pop("created_at")
@@ -110,6 +126,12 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
         meta |= _as_meta(fields["meta"])
     fields["meta"] = meta
     return fields
+
+
+def _with_clock(day: str, clock: str) -> str:
+    """Many tables have the day in one column and the time in another."""
+    both = f"{day.removesuffix(' 00:00:00')} {clock}"
+    return both if _CLOCK.match(clock) and is_time(both) else day
 
 
 def _is_missing(cell: Any) -> bool:
@@ -139,14 +161,15 @@ def column_of_field(names: Sequence[str], columns: Columns = _USUAL) -> dict[str
 @lru_cache(maxsize=256)
 def _layout(names: tuple[str, ...], columns: Columns) -> _Layout:
     by_key, column_of = {column_key(name): name for name in names}, column_of_field(names, columns)
-    whole_texts = (by_key[key] for key in _WHOLE_TEXT_COLUMNS if key in by_key and not columns.text)
-    whole_text = next(whole_texts, None)
-    used = {*column_of.values(), whole_text}
-    if by_key.get("id_str") in used - {None}:
+    whole_texts = [by_key[key] for key in _WHOLE_TEXT_COLUMNS if key in by_key and not columns.text]
+    clock = next((by_key[key] for key in _CLOCK_COLUMNS if key in by_key), None)
+    used = {*column_of.values(), *whole_texts}
+    if by_key.get("id_str") in used:
         used.add("id")  # the same id, as a number
     if MARK_OF_RESULTS in names or {"models", "concern_scores"} <= set(names):  # labels are made afresh
         used.update(name for name in names if _LABEL_COLUMNS.fullmatch(name))
     spread_meta = [name for name in names if name.startswith(META_PREFIX) and name not in used]
     used.update(spread_meta)
     guessed = not columns.created_at and column_key(column_of.get("created_at", "")) != "created_at"
-    return _Layout(column_of, whole_text, [name for name in names if name in used], spread_meta, guessed)
+    clock = clock if guessed or columns.created_at else None
+    return _Layout(column_of, whole_texts, clock, [*used.intersection(names)], spread_meta, guessed)

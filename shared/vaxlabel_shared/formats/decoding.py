@@ -14,6 +14,7 @@ BLOCK_BYTES = 1 << 16
 _LONG_LINE_CHARACTERS = 1 << 20
 # Given more single-byte code pages to choose from, chardet misreads short English files.
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp932 euc-jp gb18030 cp949".split()  # noqa: SIM905
+_NO_CONFIDENCE = 0.003
 _SAMPLE_LINES = _TELLING_BYTES = 8
 # In pairs, which keeps UTF-16 in step.
 _AMID_ASCII = re.compile(rb"(?<=[ -~]{16})(?:[ -~]{2})+(?=[ -~]{16})")
@@ -74,6 +75,9 @@ def _has_telling_line(block: bytes) -> bool:
 def _encoding_of(block: bytes) -> str:
     sample = _sample(block)
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
+    # chardet rules out Shift_JIS for text that is nearly all kana, and is then left with no real guess.
+    if found["confidence"] < _NO_CONFIDENCE and "\ufffd" not in sample.decode("cp932", "replace")[:-1]:
+        return "cp932"
     return found["encoding"] or "utf-8"
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vaxlabel_shared.errors import VaxlabelError
@@ -21,20 +21,28 @@ def input_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    # Leaving out empty files also leaves out the one that `> folder/results.jsonl` is about to fill.
-    found = [
-        path
-        for path in sorted(folder.rglob("*"), key=_natural_order)
-        if not any(part.startswith(_HIDDEN) for part in path.relative_to(folder).parts)
-        and path.is_file()
-        and path.stat().st_size
-    ]
+    found = sorted(_walk(folder), key=_natural_order)
     files = list(filter(_may_hold_posts, found))
     if not files:
         raise VaxlabelError(f"{folder} has no files that end in {', '.join(FORMAT_OF_SUFFIX)}")
     if other := next((path for path in found if not _may_hold_posts(path)), None):
         _log.warning("Files of other kinds passed over: %s, such as %s", len(found) - len(files), other)
     return files
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """`rglob` would pass over a folder that cannot be read, or a link to one, without a word."""
+    try:
+        for path in folder.iterdir():
+            if path.name.startswith(_HIDDEN):
+                continue
+            if path.is_dir() and path.resolve() not in map(Path.resolve, path.parents):
+                yield from _walk(path)
+            # Leaving out empty files also leaves out the one that `> folder/results.jsonl` is about to fill.
+            elif path.is_file() and path.stat().st_size:
+                yield path
+    except OSError as error:
+        raise VaxlabelError(f"{error.filename}: {error.strerror}") from None
 
 
 def _may_hold_posts(path: Path) -> bool:

@@ -22,16 +22,7 @@ class Skipped(StrEnum):
 
 
 _PAGES = ("data", "statuses", "results", "tweets", "posts")
-_NOTICES = {
-    "delete",
-    "limit",
-    "scrub_geo",
-    "status_withheld",
-    "user_withheld",
-    "disconnect",
-    "warning",
-    "errors",
-}
+_NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
 _V2_MARKS = {"referenced_tweets", "public_metrics", "edit_history_tweet_ids", "note_tweet", "__twarc"}
 # Fields that a post already has, in one spelling or another.
 _TAKEN = frozenset(
@@ -65,7 +56,10 @@ def fields_of(record: Any, included: Record, columns: Columns) -> Record | Skipp
     """The fields that `parse_post` takes."""
     if not isinstance(record, dict):
         raise BadPostError('expected an object, such as {"text": "..."}')
-    reader = None if columns.text and _has_text(record, columns) else _reader_of(record)
+    reader = _reader_of(record)
+    # Events have no text of their own, so a record with one only looks like them.
+    if (columns.text or reader in (_jetstream, _mastodon_event, _notice)) and _has_text(record, columns):
+        reader = None
     if not reader:
         return post_fields(record, columns)
     try:
@@ -101,7 +95,7 @@ def _reader_of(record: Record) -> Callable[[Record, Record], Record | Skipped] |
         return _mastodon
     if "date" in record and nested & {"retweetedTweet", "user"} and record.keys() & {"rawContent", "content"}:
         return _snscrape
-    if "tweet" in nested:
+    if "tweet" in nested and "text" not in record:
         return _archived
     if nested & {"retweeted_status", "extended_tweet"} or (
         "id_str" in record and nested & {"user", "entities"}
@@ -111,8 +105,8 @@ def _reader_of(record: Record) -> Callable[[Record, Record], Record | Skipped] |
         return _twitter_v2
     if "event" in record and "payload" in record:
         return _mastodon_event
-    is_notice = nested & _NOTICES or "result_count" in _dict(record.get("meta"))  # a page with no results
-    return _notice if is_notice and not _has_text(record, Columns()) else None
+    is_notice = nested & _NOTICES or "errors" in nested or "result_count" in _dict(record.get("meta"))
+    return _notice if is_notice else None
 
 
 def _post(record: Record, text: str, has_media: Any, author: Any, **fields: Any) -> Record | Skipped:
@@ -131,7 +125,7 @@ def _twitter_v1(tweet: Record, _: Record) -> Record | Skipped:
     whole = (original or tweet).get("extended_tweet") or original or tweet
     return _post(
         tweet,
-        whole["full_text"] if "full_text" in whole else whole["text"],
+        whole["text"] if whole.get("full_text") is None else whole["full_text"],
         whole.get("extended_entities") or (whole.get("entities") or {}).get("media"),
         (tweet.get("user") or {}).get("screen_name"),
         id=tweet.get("id_str") or tweet.get("id"),
@@ -175,7 +169,7 @@ def _snscrape(tweet: Record, _: Record) -> Record | Skipped:
     whole = original or tweet
     return _post(
         tweet,
-        whole["rawContent"] if "rawContent" in whole else whole["content"],
+        whole["content"] if whole.get("rawContent") is None else whole["rawContent"],
         whole.get("media"),
         (tweet.get("user") or {}).get("username"),
         created_at=tweet["date"],

@@ -20,7 +20,7 @@ from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats.columns import TEXT_COLUMNS
 from vaxlabel_shared.formats.decoding import lines_of, text_blocks
 from vaxlabel_shared.formats.delimited import delimited_rows, split_header
-from vaxlabel_shared.formats.headers import HEADER_SEARCH_ROWS
+from vaxlabel_shared.formats.headers import HEADER_SEARCH_ROWS, is_header
 from vaxlabel_shared.formats.json_values import json_rows
 from vaxlabel_shared.formats.row import BrokenRow, Row, UnreadableError, column_key
 
@@ -122,10 +122,14 @@ def _format_of(top: str, path: Path, key_columns: Collection[str]) -> TextFormat
     if _JSON_START.match(top):
         return "json"
     is_text_file = suffix_of(path) == ".txt"
-    for index, line in enumerate(top.splitlines()[:HEADER_SEARCH_ROWS]):
-        # In a text file, "Great tweet, content, and all" is a post. Excel's "Unicode Text" has tabs.
+    lines = [line for line in top.splitlines()[:HEADER_SEARCH_ROWS] if line.strip()]
+    # Excel's "Unicode Text", whatever its columns are called.
+    if is_text_file and len(lines) > 1 and sum("\t" in line.strip() for line in lines) > len(lines) / 2:
+        return "csv"
+    for index, line in enumerate(lines):
+        # In a text file, "Great tweet, content, and all" is a post.
         may_be_header = "\t" in line or not is_text_file or (index == 0 and ", " not in line)
-        if may_be_header and split_header(line, key_columns):
+        if may_be_header and is_header(split_header(line, key_columns)[1], key_columns):
             return "csv"
     if is_text_file:
         return "text"

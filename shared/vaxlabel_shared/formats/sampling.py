@@ -17,17 +17,8 @@ VACCINE_KEYWORDS = (
     *("vaccin", "vax", "immunis", "immuniz", "inoculat", "mrna", "flu shot", "covid shot"),
     *("booster shot", "booster dose", "covid booster", "pfizer", "biontech", "astrazeneca", "covishield"),
     *("sinovac", "sinopharm", "sputnik v", "gardasil", "comirnaty"),
-    *(
-        "ワクチン",
-        "接種",
-        "副反応",
-        "反ワク",
-        "ファイザー",
-        "モデルナ",
-        "アストラゼネカ",
-        "ノババックス",
-        "予防注射",
-    ),
+    *("ワクチン", "接種", "副反応", "反ワク", "予防注射"),
+    *("ファイザー", "モデルナ", "アストラゼネカ", "ノババックス"),
 )
 # Found only as words: not in hijab, Punjab or modernas.
 VACCINE_WORDS = ("jab", "jabs", "jabbed", "unjabbed", "moderna", "mmr")

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator
 from datetime import date
 from functools import cache, lru_cache
 from itertools import chain, islice
+from operator import itemgetter
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 from zipfile import BadZipFile, ZipFile
@@ -19,7 +20,7 @@ from zipfile import BadZipFile, ZipFile
 from openpyxl.styles.numbers import is_date_format
 from openpyxl.utils import column_index_from_string
 
-from vaxlabel_shared.formats.headers import HEADER_SEARCH_ROWS, Header, NoHeaderError, is_header
+from vaxlabel_shared.formats.headers import Header, NoHeaderError, find_header
 from vaxlabel_shared.formats.row import MAX_ROW_CHARACTERS, BrokenRow, Row, UnreadableError
 from vaxlabel_shared.formats.spreadsheet import continued_column
 
@@ -29,7 +30,7 @@ _EXACT_DIGITS = 15
 _BLOCK_BYTES = 4096  # larger ones keep the garbage collector busy
 _PAGE_STRINGS = 32
 _CACHED_PAGES = 512
-_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+_ESCAPES = re.compile("(?:_x[0-9A-Fa-f]{4}_)+")
 
 _log = logging.getLogger(__name__)
 
@@ -39,22 +40,24 @@ def xlsx_rows(file: IO[bytes], key_columns: Collection[str]) -> Iterator[Row | B
     try:
         with ZipFile(file) as archive, tempfile.TemporaryFile() as spool:
             book = _Workbook(archive, spool)
-            first_row, others = list[str](), list[str]()
+            headless: dict[str, NoHeaderError] = {}
+            has_table = False
             for sheet, part in book.sheets.items():
                 rows = book.rows(part)
-                for _, cells in islice(rows, HEADER_SEARCH_ROWS):
-                    first_row = first_row or cells
-                    if is_header(cells, key_columns):
-                        yield from _table(Header(cells, key_columns, sheet), rows)
-                        break
-                else:
-                    others.append(sheet)
+                try:
+                    top = find_header(rows, itemgetter(1), key_columns)
+                except NoHeaderError as error:
+                    headless[sheet] = error
+                    continue
+                if top:
+                    has_table = True
+                    yield from _table(Header(top[0][1], key_columns, sheet), chain(top[1:], rows))
     except (BadZipFile, ParseError, LookupError, ValueError, NotImplementedError) as error:
         raise UnreadableError(f"not a whole xlsx workbook ({error}); unpack other zip files first") from None
-    if len(others) == len(book.sheets):
-        raise NoHeaderError(key_columns, first_row)
-    if others:
-        _log.warning("Sheets passed over, since they have no text column: %s", ", ".join(others))
+    if not has_table:
+        raise next(iter(headless.values()), NoHeaderError(key_columns, []))
+    if headless:
+        _log.warning("Sheets passed over, since they have no text column: %s", ", ".join(headless))
 
 
 def _table(header: Header, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Row | BrokenRow]:
@@ -62,14 +65,17 @@ def _table(header: Header, rows: Iterator[tuple[int, list[str]]]) -> Iterator[Ro
     width = len(header.names)
     for number, cells in rows:
         # A workbook has no quotes to go wrong, so cells beside the table are only notes.
-        row = header.row(number, cells[:width])
-        if isinstance(row, Row):
+        if row := header.row(number, cells[:width]):
             if beside := cells[width:]:
                 row.cells |= {f"column_{place}": cell for place, cell in enumerate(beside, width + 1) if cell}
             for name in split_columns:
                 parts = (continued_column(name, part) for part in range(2, width + 1))
                 row.cells[name] += "".join(row.cells.pop(part, "") for part in parts)
             yield row
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("[_x]", "", escapes[0])).decode("utf-16-be", errors="surrogatepass")
 
 
 @cache
@@ -113,6 +119,8 @@ class _Workbook:
             if name.endswith("}id")
         }
         from_1904 = any(each.get("date1904") in ("1", "true") for each in book)
+        # XlsxWriter, and so pandas, takes "=no way" for a formula, and saves 0 as its value.
+        self._no_value = (None, "", "0") if book.find("*[@fullCalcOnLoad]") is not None else (None, "")
         self._epoch = (date(1904, 1, 1) if from_1904 else date(1899, 12, 30)).toordinal()
         self._date_styles = self._styles(self._whole(of_type["styles"])) if "styles" in of_type else {}
         strings = self._children(of_type["sharedStrings"]) if "sharedStrings" in of_type else ()
@@ -144,7 +152,7 @@ class _Workbook:
     def _own_value(self, cell: Element, kind: str, value: str | None) -> str:
         if kind == "inlineStr":
             return self._text(cell[-1])
-        if (not value or kind == "e") and (formula := cell.findtext(self._f)):  # text taken for a formula
+        if (value in self._no_value or kind == "e") and (formula := cell.findtext(self._f)):
             return f"={formula}"
         if kind == "b":
             return "TRUE" if value == "1" else "FALSE"
@@ -165,7 +173,7 @@ class _Workbook:
         """Its plain or formatted runs, without the readings that Japanese Excel stores beside them."""
         runs = string.findall(self._r)
         text = "".join(run.findtext(self._t, "") for run in runs) if runs else string.findtext(self._t, "")
-        return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text) if "_x" in text else text
+        return _ESCAPES.sub(_unescaped, text) if "_x" in text else text
 
     @staticmethod
     def _styles(styles: Element) -> dict[str | None, bool]:
