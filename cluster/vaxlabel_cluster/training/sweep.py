@@ -1,11 +1,12 @@
 """The Ray Tune sweep: runs the trials, stops poor ones early, and names the best."""
 
+import io
 import logging
 import math
 import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 import pyarrow.fs
 import ray.train
@@ -32,7 +33,8 @@ def run_sweep(sweep: Sweep, advance: Callable[[float], None]) -> tuple[Settings,
     os.environ.setdefault("TUNE_DISABLE_AUTO_CALLBACK_LOGGERS", "1")
     relay = threading.Thread(target=_relay_progress, args=(sweep.progress, advance), daemon=True)
     relay.start()
-    results = _tuner(sweep).fit()
+    with redirect_stdout(io.StringIO()):  # Tune has no setting that silences its banner
+        results = _tuner(sweep).fit()
     sweep.progress.put(None)
     relay.join()
     finished = []
