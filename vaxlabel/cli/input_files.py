@@ -26,9 +26,9 @@ class InputFiles:
         self._tally = Tally()
         self._broken_rows = self._broken_files = 0
 
-    def groups(self) -> Iterator[Iterable[Post]]:
+    def groups(self, only: Path | None = None) -> Iterator[Iterable[Post]]:
         """Files are one group. A pipe gives one whenever it pauses, so that a live feed is not held back."""
-        posts = self._posts()
+        posts = self._posts([only] if only else self.paths)
         return bursts(posts, _BURST_POSTS, _PATIENCE_S) if self.is_live else iter([posts])
 
     @contextmanager
@@ -63,12 +63,12 @@ class InputFiles:
             if count:
                 print(f"{what}: {count:,}", file=sys.stderr)
 
-    def _posts(self) -> Iterator[Post]:
-        posts = read_posts(self.paths, self._report, self.options, self._tally)
+    def _posts(self, paths: list[Path]) -> Iterator[Post]:
+        posts = read_posts(paths, self._report, self.options, self._tally)
         if first := next(posts, None):
             yield first
             yield from posts
-        elif (self._broken_rows or self._broken_files) and not self._tally.notes:
+        elif paths == self.paths and (self._broken_rows or self._broken_files) and not self._tally.notes:
             raise VaxlabelError("no row could be used, for the reasons above")
 
     def _report(self, path: Path, row: BrokenRow) -> None:
