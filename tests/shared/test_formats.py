@@ -32,6 +32,7 @@ JAPANESE = ["ワクチンの副反応が怖いです", "①回目の接種を予
         ("a.CSV", '\ufeffsep=;\r\nID;Text\r\n1;"one, two; three"\r\n;\r\n\r\n2;"line\nbreak"\r\n'),
         ("a.csv", 'Vaccine study,,\n\n Tweet ID ,Tweet,\n1,"one, two; three",\n2,"line\nbreak",'),
         ("a.csv", '\ufeffid,本文\n="1","one, two; three"\n\ufeffid,本文\n2.0,"line\nbreak"\n'),
+        ("a.csv", 'id, text\n1 , "one, two; three"\n2, "line\nbreak",\n'),
         ("a.tsv", 'id\tSentence\n1\tone, two; three\n2\t"line\nbreak"\n'),
         ("a.txt", 'Title\t\r\nid\ttext\r\n1\t"one, two; three"\r\n2\t"line\nbreak"\r\n'.encode("utf-16")),
         ("a.csv", 'Tweet,\n\nid,text\n1,"one, two; three",\n2,"line\nbreak"\n'),
@@ -75,6 +76,13 @@ def test_an_encoding_may_first_show_late_and_at_the_edge_of_a_block(tmp_path, en
 @pytest.mark.parametrize("text", ["これはもうやめてほしいかも", "ワクチンはやっぱりこわいですね。"])
 def test_shift_jis_that_is_all_kana(tmp_path, text):
     assert read(tmp_path / "a.csv", f"id,text\r\n1,{text}\r\n".encode("cp932")).texts == [text]
+
+
+@pytest.mark.parametrize("texts", [JAPANESE, ["café", "déjà vu, déjà vécu à l’été", "naïve"]])
+def test_a_cut_character_spoils_no_other_row_of_utf_8(tmp_path, texts):
+    first, second, third = (text.encode() for text in texts)
+    found = read(tmp_path / "a.txt", b"\n".join([first, second[:-1], third]))
+    assert (found.texts, found.broken_lines) == (texts[::2], [2])
 
 
 def test_an_encoding_can_be_named(tmp_path):
@@ -125,6 +133,7 @@ def test_a_broken_row_is_reported_with_its_line_and_spoils_no_other(tmp_path, na
         ("a.txt", "no\twords\r\n1\tyes\r\n".encode("utf-16"), "--text-column"),
         ("a.csv", "text,Text\na,b\n", "2 times"),
         ("a.jsonl", '"{""text"": ""a""}"\r\n', "spreadsheet"),
+        ("a.json", '{"id": {"0": 1}, "text": {"0": "a"}}', 'orient="records"'),
         ("a.json", '[{"text": oops}, {"text": "b"}]', "rest of this line"),
         ("a.csv", b"\xd0\xcf\x11\xe0 old", "save it as xlsx"),
         ("a.xlsx", b"PK\x03\x04 cut", "not a whole xlsx"),

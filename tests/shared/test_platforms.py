@@ -40,6 +40,7 @@ ORIGINALS = [
     {"statuses": [V1 | {"text": WHOLE}], "search_metadata": {}},
     {"tweet": V1 | {"full_text": WHOLE}},
     {"data": V2 | {"note_tweet": {"text": WHOLE}}, "includes": INCLUDES},
+    {"data": [V2 | {"text": WHOLE}], "includes": INCLUDES},
     SNSCRAPE | {"content": WHOLE},
     SNSCRAPE | {"rawContent": WHOLE, "renderedContent": "other", "retweetedTweet": None},
     STATUS | {"content": HTML},

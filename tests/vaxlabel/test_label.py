@@ -78,6 +78,23 @@ def test_broken_rows_and_files_show_in_the_exit_status_and_the_rest_are_labelled
     assert [each["id"] for each in json_lines(done.stdout)] == ["1", "2", "3", "4", None]
 
 
+def test_push_takes_the_same_files_and_options(streams, redis_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("VAXLABEL_REDIS_URL", redis_url)
+    (folder := tmp_path / "exports").mkdir()
+    table = "Survey\r\nID;Date;Text\r\n1.37E+18;25.03.2021;I won’t vaccinate\r\n2;;off topic\r\n3;;\r\n"
+    (folder / "a.csv").write_bytes(table.encode("cp1252"))
+    (folder / "tweets.js").write_text(
+        'window.YTD.tweets.part0 = [{"tweet": {"id": "4", "full_text": "vax"}}]'
+    )
+    assert "a.csv, line 5: " in vaxlabel("push", folder, "--vaccine-keywords", expect=1).stderr
+    entries = streams.redis.xrange(streams.keys.tweets)
+    sent = [post for _, fields in entries for post in json.loads(fields[b"batch"])]
+    assert [(post.get("id"), post["text"], post.get("created_at")) for post in sent] == [
+        (None, "I won’t vaccinate", "2021-03-25"),
+        ("4", "vax", None),
+    ]
+
+
 def test_a_run_that_labels_nothing_keeps_the_earlier_results(tiny_models, tmp_path):
     (output := tmp_path / "out.jsonl").write_text("earlier")
     done = vaxlabel("label", "-", "-o", output, *tiny_models, input="not json", expect=2)

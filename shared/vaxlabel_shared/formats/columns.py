@@ -59,8 +59,8 @@ _CLOCK = re.compile(r"\d\d?:\d\d")
 # R writes row 100000 as 1e+05.
 _ROUND_NUMBER = re.compile(r"\de\+0\d")
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+|\d{16,}\.0+")
-# As a float, and as people protect it from Excel.
-_DRESSED_ID = re.compile(r"(\d+)\.0+|=\"(\d+)\"|'(\d+)")
+# As a float, between spaces, and as people protect it from Excel.
+_DRESSED_ID = re.compile(r"(\d+)(?:\.0+)?|=\"(\d+)\"|'(\d+)")
 
 
 class Columns(NamedTuple):
@@ -103,6 +103,8 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
         fields["created_at"] = _with_clock(str(fields["created_at"]), str(cells[layout.clock]))
     if fields.get("text") in _FORMULA_ERRORS:
         raise BadPostError(f"text: a spreadsheet took it for a formula, and saved {fields['text']} instead")
+    if isinstance(fields.get("text"), dict):
+        raise BadPostError('text: is an object, not a string; from pandas, save with orient="records"')
     meta = dict(cells)
     for name in layout.used:
         del meta[name]
@@ -111,8 +113,9 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
             meta[name.removeprefix(META_PREFIX)] = cells[name]
     for name in ("id", "repost_of"):
         cell = fields.get(name)
-        if not isinstance(cell, (str, float)) or (spelling := str(cell).strip()).isdigit():
+        if not isinstance(cell, (str, float)) or str(cell).isdigit():
             continue
+        spelling = str(cell).strip()
         if _ROUND_NUMBER.fullmatch(spelling):
             fields[name] = f"{float(spelling):.0f}"
         elif _ROUNDED.fullmatch(spelling):  # different tweets would share it

@@ -1,6 +1,7 @@
 """Bytes as text, in blocks of whole lines. Nothing waits for more of a pipe than has arrived."""
 
 import codecs
+import heapq
 import io
 import re
 from collections.abc import Iterable, Iterator
@@ -13,9 +14,12 @@ BLOCK_BYTES = 1 << 16
 
 _LONG_LINE_CHARACTERS = 1 << 20
 # Given more single-byte code pages to choose from, chardet misreads short English files.
-_ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 cp932 euc-jp gb18030 cp949".split()  # noqa: SIM905
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1252", "cp932", "euc-jp", "gb18030", "cp949"),
+)
 _NO_CONFIDENCE = 0.003
-_SAMPLE_LINES = _TELLING_BYTES = 8
+_SAMPLE_LINES = 8
 # In pairs, which keeps UTF-16 in step.
 _AMID_ASCII = re.compile(rb"(?<=[ -~]{16})(?:[ -~]{2})+(?=[ -~]{16})")
 _ASCII = bytes(range(128))
@@ -73,22 +77,24 @@ def _has_telling_line(block: bytes) -> bool:
 
 
 def _encoding_of(block: bytes) -> str:
-    sample = _sample(block)
+    first, *others = io.BytesIO(block)
+    lines = [line for line in (first, *others) if not line.isascii()]
+    # One cut character makes chardet rule out UTF-8, and so garble every row.
+    if lines and 2 * sum(_fits(line, "utf-8") for line in lines) >= len(lines):
+        return "utf-8"
+    # Much ASCII makes it rule out Shift_JIS, so it is shown the lines that say most.
+    telling = heapq.nlargest(_SAMPLE_LINES, filter(_high_bytes, others), key=_high_bytes)
+    sample = _AMID_ASCII.sub(b"", first + b"".join(sorted(telling, key=block.find)))  # the last may be cut
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
-    # chardet rules out Shift_JIS for text that is nearly all kana, and is then left with no real guess.
-    if found["confidence"] < _NO_CONFIDENCE and "\ufffd" not in sample.decode("cp932", "replace")[:-1]:
+    # So does text that is nearly all kana, which leaves it with no real guess.
+    if found["confidence"] < _NO_CONFIDENCE and _fits(sample, "cp932"):
         return "cp932"
     return found["encoding"] or "utf-8"
 
 
-def _sample(block: bytes) -> bytes:
-    """The lines that say most. One stray byte makes chardet rule out UTF-8, and much ASCII, Shift_JIS."""
-    first, *others = io.BytesIO(block)
-    lines = sorted(filter(_high_bytes, others), key=_high_bytes, reverse=True)
-    telling = max((len(lines) + 1) // 2, sum(_high_bytes(line) >= _TELLING_BYTES for line in lines))
-    chosen = sorted(lines[: min(telling, _SAMPLE_LINES)], key=block.find)  # the block's last may be cut
-    return _AMID_ASCII.sub(b"", first + b"".join(chosen))
-
-
 def _high_bytes(line: bytes) -> int:
     return len(line.translate(None, _ASCII))
+
+
+def _fits(text: bytes, encoding: str) -> bool:
+    return "\udcff" not in text.decode(encoding, "vaxlabel.mark")

@@ -38,8 +38,9 @@ def delimited_rows(lines: Iterator[str], key_columns: Collection[str]) -> Iterat
         raise UnreadableError(f"the header has {_UNBALANCED}")
     header, escaped, width = Header(names, key_columns), MARK_OF_RESULTS in names, len(names)
     lines = chain(*(row_lines for _, row_lines in below), lines)
+    is_spaced = width > 1 and all(name.startswith(" ") for name in names[1:])  # as typed: id, text
     above = names
-    for number, cells, ended in _records(lines, first + len(header_lines), separator, width):
+    for number, cells, ended in _records(lines, first + len(header_lines), separator, width, is_spaced):
         if cells is None:
             yield BrokenRow(number, _UNBALANCED)
             continue
@@ -79,7 +80,7 @@ def _misfit(cells: list[str], above: list[str], width: int, ended: bool) -> str 
 
 
 def _records(
-    lines: Iterator[str], number: int, separator: str, width: int
+    lines: Iterator[str], number: int, separator: str, width: int, is_spaced: bool
 ) -> Iterator[tuple[int, list[str] | None, bool]]:
     """Each record's first line, its cells (None if its quotes do not pair up), and whether its line ended."""
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
@@ -91,12 +92,12 @@ def _records(
 
     line = next(lines, "")
     while line:
-        if '"' not in line:
+        if '"' not in line and not is_spaced:
             yield number, line.rstrip("\r\n").split(separator), line[-1] in "\r\n"
             number, line = number + 1, next(lines, "")
             continue
         taken: list[str] = []
-        cells = _parse(_noting(chain([line], lines), taken), separator)
+        cells = _parse(_noting(chain([line], lines), taken), separator, is_spaced)
         swallowed_rows = width > 1 and len(taken) > 1 and unquoted(line) and any(map(unquoted, taken[1:]))
         if cells is not None and not swallowed_rows:
             yield number, cells, taken[-1][-1] in "\r\n"
@@ -104,15 +105,15 @@ def _records(
             continue
         # The last line taken may open a good record of several lines, so it is read afresh.
         for each in taken[:-1] or taken:
-            alone = _parse([each], separator)
+            alone = _parse([each], separator, is_spaced)
             yield number, unquoted(each) if alone is None else alone, each[-1] in "\r\n"
             number += 1
         line = taken[-1] if len(taken) > 1 else next(lines, "")
 
 
-def _parse(lines: Iterable[str], separator: str) -> list[str] | None:
+def _parse(lines: Iterable[str], separator: str, is_spaced: bool = False) -> list[str] | None:
     try:
-        return next(csv.reader(lines, delimiter=separator, strict=True))
+        return next(csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True))
     except csv.Error:
         return None
 

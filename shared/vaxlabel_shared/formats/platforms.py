@@ -56,7 +56,7 @@ def fields_of(record: Any, included: Record, columns: Columns) -> Record | Skipp
     """The fields that `parse_post` takes."""
     if not isinstance(record, dict):
         raise BadPostError('expected an object, such as {"text": "..."}')
-    reader = _reader_of(record)
+    reader = _reader_of(record) or (_twitter_v2 if included else None)
     # Events have no text of their own, so a record with one only looks like them.
     if (columns.text or reader in (_jetstream, _mastodon_event, _notice)) and _has_text(record, columns):
         reader = None

@@ -68,7 +68,8 @@ def read_posts(
                 post = parse_post(draft.fields)
                 sampled = options.sampling.keeps(post)
             except BadPostError as error:
-                on_broken(path, BrokenRow(draft.line, str(error), draft.sheet))
+                advice = "; if that is not the file's encoding, give --encoding" * ("UTF-8" in str(error))
+                on_broken(path, BrokenRow(draft.line, f"{error}{advice}", draft.sheet))
                 continue
             if not sampled:
                 tally.notes[NOT_SAMPLED] += 1
