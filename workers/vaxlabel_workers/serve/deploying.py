@@ -2,6 +2,7 @@
 
 import logging
 import time
+from typing import Any
 
 import ray
 from ray import serve
@@ -46,7 +47,8 @@ def _send(config: ServeDeploySchema) -> None:
             # Serve gives up for good on a version whose replicas failed to start, so make this another.
             variables = app.runtime_env.get("env_vars", {}) | {"DEPLOYED_AT": str(time.time())}
             app.runtime_env = app.runtime_env | {"env_vars": variables}
-    _get_global_client().deploy_apps(config)
+    client: Any = _get_global_client()
+    client.deploy_apps(config)
 
 
 def _wait(app_name: str) -> list[str]:

@@ -39,7 +39,8 @@ def leave_note(replica_id: str, note: ReplicaNote) -> None:
 
 def running_replicas(app_name: str) -> dict[str, list[str]]:
     """Their ids, by deployment. `serve.status()` lists none during a deploy, or after a refused one."""
-    everything = ray.get(_get_global_client()._controller._all_running_replicas.remote())
+    client: Any = _get_global_client()
+    everything: Any = ray.get(client._controller._all_running_replicas.remote())
     return {
         deployment.name: [replica.replica_id.unique_id for replica in replicas]
         for deployment, replicas in everything.items()
