@@ -17,6 +17,7 @@ from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.keys import GROUP
 from vaxlabel_shared.streams.status import read_status
 
+_CONTESTED = "two consumers want this vaccine tweet"
 _LONG_AGO_MS = 3_600_000
 
 
@@ -31,10 +32,14 @@ class Scene:
     def deploy(self, replicas: int) -> None:
         self.service.replicas = replicas
         self.service.deploy()
-        self.traffic.wait(
-            lambda: all(len(self.service.replicas_of(name)) == replicas for name in ("Consumer", "Concern")),
-            f"{replicas} replicas",
-        )
+        self.await_replicas()
+
+    def await_replicas(self) -> None:
+        def all_there() -> bool:
+            counts = {len(self.service.replicas_of(name)) for name in ("Consumer", "Concern", "Emotion")}
+            return counts == {self.service.replicas}
+
+        self.traffic.wait(all_there, f"{self.service.replicas} replicas of each")
 
 
 Fault = Callable[[Scene], str | None]
@@ -42,11 +47,13 @@ Fault = Callable[[Scene], str | None]
 
 def replica(scene: Scene) -> None:
     """kill -9 of a model replica"""
+    scene.await_replicas()
     scene.service.replicas_of(scene.rng.choice(["Concern", "Emotion"]))[0].kill()
 
 
 def consumer(scene: Scene) -> None:
     """kill -9 of the Consumer"""
+    scene.await_replicas()
     scene.service.replicas_of("Consumer")[0].kill()
 
 
@@ -105,25 +112,28 @@ def push(scene: Scene) -> str:
     return f"after {first} of its entries"
 
 
-def race(scene: Scene) -> str:
+def race(scene: Scene) -> None:
     """two Consumers racing for an entry"""
-    traffic = scene.traffic
+    traffic, wire = scene.traffic, scene.service.wire
     scene.deploy(2)
-    frozen, contested = scene.service.replicas_of("Consumer")[0], {}
-    while not contested:
-        frozen.resume()
-        traffic.burst(500)
-        traffic.sleep(0.1)
-        frozen.suspend()
-        held = traffic.pending()
-        traffic.sleep(1)
-        contested = dict(held.items() & traffic.pending().items())
-    # The other takes them over before Ray has given up on the frozen one, which then commits them too.
-    for entry_id, owner in contested.items():
-        traffic.redis.xclaim(KEYS.tweets, GROUP, owner, 0, [entry_id], idle=_LONG_AGO_MS, justid=True)
-    traffic.wait(lambda: all(map(traffic.is_finished, contested)), "the other Consumer to take over")
-    frozen.resume()
-    return f"for {len(contested)} entries"
+    traffic.settle()  # so that its commit is small, and passes the wire in one piece
+    [tweet] = traffic.make(1)
+    tweet["text"] = _CONTESTED
+    wire.hold_commits_of(_CONTESTED)
+    entry_id, owners = traffic.send([tweet]), set()
+
+    def changed_hands() -> bool:
+        if owner := traffic.pending().get(entry_id):
+            owners.add(owner)
+            if len(owners) == 1:  # it passes for abandoned, as if its Consumer had stalled
+                traffic.redis.xclaim(KEYS.tweets, GROUP, owner, 0, [entry_id], idle=_LONG_AGO_MS, justid=True)
+        return len(owners) > 1
+
+    traffic.wait(lambda: wire.commits_held, "the first commit")
+    traffic.wait(changed_hands, "the other Consumer to take the entry")
+    held = wire.commits_held
+    traffic.wait(lambda: wire.commits_held > held, "the second commit")
+    wire.release_commits()
 
 
 def scale_down(scene: Scene) -> str:

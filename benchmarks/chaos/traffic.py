@@ -56,10 +56,12 @@ class Traffic:
         self.sent |= {tweet["id"]: tweet for tweet in tweets}
         self.unfinished.update(tweet["id"] for tweet in tweets)
 
-    def send(self, tweets: list[Tweet]) -> None:
+    def send(self, tweets: list[Tweet]) -> bytes:
         fields = tweets[0] if len(tweets) == 1 else {"batch": orjson.dumps(tweets)}
-        self.entries[self.redis.xadd(KEYS.tweets, fields)] = tweets
+        entry_id = self.redis.xadd(KEYS.tweets, fields)
+        self.entries[entry_id] = tweets
         self.expect(tweets)
+        return entry_id
 
     def burst(self, count: int) -> None:
         """Entries of every size, with a blank tweet here and there."""

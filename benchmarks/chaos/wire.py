@@ -1,4 +1,4 @@
-"""A relay on loopback between the service and its Redis, which can go silent or lose replies."""
+"""A relay between the service and its Redis, which can go silent, lose replies or delay commits."""
 
 import socket
 from contextlib import suppress
@@ -11,7 +11,9 @@ _IN_A_COMMIT = b'"stance_scores"'
 
 class Wire:
     def __init__(self, redis_port: int):
-        self.replies_to_lose = 0
+        self.replies_to_lose = self.commits_held = 0
+        self._held_text: bytes | None = None
+        self._released = Event()
         self._redis_port = redis_port
         self._silent = False
         self._listener = socket.create_server((LOOPBACK, 0))
@@ -24,6 +26,13 @@ class Wire:
 
     def mend(self) -> None:
         self._silent = False
+
+    def hold_commits_of(self, text: str) -> None:
+        self._held_text = text.encode()
+
+    def release_commits(self) -> None:
+        """All at once, even those whose sender has given up waiting."""
+        self._released.set()
 
     def _accept(self) -> None:
         while True:
@@ -42,6 +51,9 @@ class Wire:
                         continue
                     if source is client and _IN_A_COMMIT in data:
                         committing.set()
+                        if self._held_text and self._held_text in data:
+                            self.commits_held += 1
+                            self._released.wait()
                     elif source is not client and committing.is_set():
                         committing.clear()
                         if self.replies_to_lose > 0 and not data.startswith(b"-"):
