@@ -5,11 +5,13 @@ import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Any
 
 from vaxlabel_shared.dates import AmbiguousDateError, Orders, read_time
 from vaxlabel_shared.formats.row import BrokenRow
 
+_RUN_ROWS = 32  # pickled together, which is several times faster
 _ISO_DAY = re.compile(r"\d{4}-")
 
 
@@ -45,11 +47,10 @@ def with_iso_dates(
             yield ready
             continue
         with tempfile.TemporaryFile() as spool:
-            pickle.dump(draft, spool)
-            for later in drafts:
-                pickle.dump(dated(later, True) or later, spool)
-                if len(orders) == 1:
-                    break
+            run = [draft]
+            while run:
+                pickle.dump([dated(each, True) or each for each in run], spool)
+                run = list(islice(drafts, _RUN_ROWS)) if len(orders) > 1 else []
             yield from filter(None, (dated(each, False) for each in _replayed(spool)))
 
 
@@ -57,4 +58,4 @@ def _replayed(spool: IO[bytes]) -> Iterator[Draft | BrokenRow]:
     end = spool.tell()
     spool.seek(0)
     while spool.tell() < end:
-        yield pickle.load(spool)
+        yield from pickle.load(spool)

@@ -83,11 +83,12 @@ def _dict(value: Any) -> Record:
 
 
 def _reader_of(record: Record) -> Callable[[Record, Record], Record | Skipped] | None:
-    # A table may have the same names, but its cells are never objects.
-    if _NESTED.isdisjoint(map(type, record.values())):
-        if "referenced_tweets.retweeted.id" in record:
-            return _twarc_csv
-        return _mastodon_event if "event" in record and "payload" in record else None
+    if isinstance(record.get("referenced_tweets.retweeted.id"), str):
+        return _twarc_csv
+    if "event" in record and "payload" in record:
+        return _mastodon_event
+    if _NESTED.isdisjoint(map(type, record.values())):  # a table may have the same names, but no objects
+        return None
     nested = {name for name, value in record.items() if type(value) in _NESTED}
     if "did" in record and "kind" in record:
         return _jetstream
@@ -103,8 +104,6 @@ def _reader_of(record: Record) -> Callable[[Record, Record], Record | Skipped] |
         return _twitter_v1
     if "text" in record and (nested & _V2_MARKS or "media_keys" in _dict(record.get("attachments"))):
         return _twitter_v2
-    if "event" in record and "payload" in record:
-        return _mastodon_event
     is_notice = nested & _NOTICES or "errors" in nested or "result_count" in _dict(record.get("meta"))
     return _notice if is_notice else None
 
