@@ -30,7 +30,7 @@ def consume(redis_url):
                 parse_entry(
                     each.id, {name: value.replace(refused, b"") for name, value in each.fields.items()}
                 )
-                for each in await inbox.read()
+                for each in await inbox.read(posts=100)
             ]
             posts = [post for entry in entries for post in entry.posts]
             await inbox.commit(entries, join(posts, ["en"] * len(posts), {}))
