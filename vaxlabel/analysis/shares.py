@@ -3,11 +3,19 @@
 from datetime import date, timedelta
 
 import polars as pl
+from scipy import stats
 
-from vaxlabel.analysis.columns import CONCERN_FLAG, HESITANT_FLAG, STANCE_FLAG, concern_flags, starting
+from vaxlabel.analysis.columns import (
+    CONCERN_FLAG,
+    HESITANT_FLAG,
+    STANCE_FLAG,
+    concern_flags,
+    keyword_flag,
+    starting,
+)
 from vaxlabel.analysis.options import Period
 from vaxlabel.analysis.posts import NO_GATE
-from vaxlabel.analysis.statistics import newcombe, rogan_gladen, wilson
+from vaxlabel.analysis.statistics import holm, newcombe, rogan_gladen, wilson
 from vaxlabel_shared.labels import HESITANT, TASKS
 from vaxlabel_workers.models.measured import Measured, measured
 
@@ -127,6 +135,22 @@ def concerns_overall(posts: pl.DataFrame) -> pl.DataFrame:
     reach = tally(flags.filter("is_repost"))["posts"]
     overall = tally(originals).with_columns(share_of_posts_with_a_concern=among, reposts=reach)
     return overall.filter(pl.col("out_of") > 0).sort("posts", descending=True, maintain_order=True)
+
+
+def compare(originals: pl.DataFrame, keywords: tuple[str, str]) -> pl.DataFrame:
+    """Fisher's exact test of each share, between the posts with only one keyword and only the other."""
+    a, b = (pl.col(keyword_flag(keyword)) for keyword in keywords)
+    one, other = (tally(originals.filter(only)).drop("low", "high") for only in (a & ~b, b & ~a))
+    pairs = one.join(other, "label", suffix="_b", maintain_order="left").filter(
+        pl.col("label").str.starts_with(CONCERN_FLAG) | (pl.col("label") == HESITANT_FLAG),
+        pl.min_horizontal("out_of", "out_of_b") > 0,
+        pl.col("posts") + pl.col("posts_b") > 0,
+    )
+    p = [
+        stats.fisher_exact([[count, total - count], [count_b, total_b - count_b]]).pvalue
+        for count, total, count_b, total_b in pairs.select("posts", "out_of", "posts_b", "out_of_b").rows()
+    ]
+    return pairs.with_columns(p=pl.Series(p, dtype=pl.Float64)).with_columns(adjusted_p=holm(pl.col("p")))
 
 
 def together(originals: pl.DataFrame) -> pl.DataFrame:

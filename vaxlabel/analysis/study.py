@@ -134,8 +134,16 @@ class Study:
         return emotions.means(self.originals, self.keywords)
 
     @cached_property
-    def comparison(self) -> pl.DataFrame | None:
-        return emotions.compare(self.originals, self.options.compare) if self.options.compare else None
+    def emotions_compared(self) -> pl.DataFrame:
+        return (
+            emotions.compare(self.originals, self.options.compare) if self.options.compare else pl.DataFrame()
+        )
+
+    @cached_property
+    def concerns_compared(self) -> pl.DataFrame:
+        return (
+            shares.compare(self.originals, self.options.compare) if self.options.compare else pl.DataFrame()
+        )
 
     @cached_property
     def daily(self) -> pl.DataFrame:

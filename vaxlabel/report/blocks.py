@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import polars as pl
 
+from vaxlabel.analysis.statistics import ALPHA
 from vaxlabel.report import wording
 from vaxlabel_shared.formats.spreadsheet import escape_cell
 
@@ -31,6 +32,10 @@ class Cell:
 
 
 Columns = dict[str, Callable[[Row], str | Cell]]
+
+
+def p_cell(p: float | None) -> Cell:
+    return Cell(wording.p_value(p), strong=p is not None and p < ALPHA)
 
 
 def file_name(title: str) -> str:

@@ -11,6 +11,8 @@ import polars as pl
 
 Spec = dict[str, Any]
 
+MOST_DOTS = 400
+
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, ORANGE, SKY, GREEN, YELLOW, PURPLE, GREY = (
     *("#0072B2", "#D55E00", "#E69F00", "#56B4E9", "#009E73", "#F0E442", "#CC79A7", "#6B7280"),
@@ -243,12 +245,24 @@ def stacked_shares(frame: pl.DataFrame) -> Spec:
 
 
 def scatter(frame: pl.DataFrame, x_title: str, y: tuple[str, str], columns: int) -> Spec:
-    """`y` against `x` in each `panel`, with the least-squares line."""
+    """`y` against `x` in each `panel`, with the least-squares line of all the rows, even those not drawn."""
+    slope = (pl.cov("x", "y") / pl.var("x")).over("panel").fill_nan(0)
+    fitted = frame.with_columns(
+        slope=slope, intercept=(pl.mean("y").over("panel") - slope * pl.mean("x").over("panel"))
+    )
+    drawn = fitted.filter((pl.int_range(pl.len()) % (pl.len() / MOST_DOTS).ceil() == 0).over("panel"))
     loose: Spec = {"scale": {"zero": False}}
-    encoding = {"x": _quantity("x", x_title, "~r", **loose), "y": _quantity("y", *y, **loose)}
+    x = _quantity("x", x_title, "~r", **loose)
     large = "abs(datum.value) >= 1000 ? format(datum.value, '~s') : datum.label"
-    encoding["x"]["axis"] |= {"labelExpr": large, "tickCount": 3, "titleLimit": 190}
-    fitted = {"transform": [{"regression": "y", "on": "x"}], "mark": {"type": "line", "color": VERMILION}}
-    layers = [{"mark": {"type": "circle", "color": BLUE, "size": 16, "opacity": 0.55}}, fitted]
-    panel = {"layer": layers, "encoding": encoding, "height": 125}
-    return _packed(frame, "panel") | _panels(frame, panel, 920 // columns, "xy") | {"columns": columns}
+    x["axis"] |= {"labelExpr": large, "tickCount": 3, "titleLimit": 190}
+    line = {"calculate": "datum.intercept + datum.slope * datum.x", "as": "y"}
+    layers = [
+        {"mark": {"type": "circle", "color": BLUE, "size": 16, "opacity": 0.55}},
+        {"mark": {"type": "line", "color": VERMILION}, "transform": [line]},
+    ]
+    panel = {"layer": layers, "encoding": {"x": x, "y": _quantity("y", *y, **loose)}, "height": 125}
+    return (
+        _packed(drawn, "panel", "slope", "intercept")
+        | _panels(frame, panel, 920 // columns, "xy")
+        | {"columns": columns}
+    )

@@ -124,23 +124,28 @@ def _emotions(study: Study) -> Iterator[str]:
 
 
 def _comparison(study: Study) -> Iterator[str]:
-    if study.comparison is None or not study.options.compare:
+    if not study.options.compare:
         return
     a, b = (f"“{keyword}”" for keyword in study.options.compare)
-    tested = study.comparison.drop_nulls("adjusted_p")
-    different = tested.filter(pl.col("adjusted_p") < ALPHA).sort("d", descending=True, maintain_order=True)
-    if tested.is_empty():
-        yield f"{a} and {b} cannot be compared: each needs posts with emotion scores that lack the other."
-    elif different.is_empty():
-        yield f"Posts with {a} and with {b} differ in no emotion by more than chance explains."
-    else:
-        row = different.row(0, named=True)
+    emotions, concerns = study.emotions_compared.drop_nulls("adjusted_p"), study.concerns_compared
+    different = pl.col("adjusted_p") < ALPHA
+    if not (len(emotions) or len(concerns)):
+        yield f"{a} and {b} cannot be compared: each needs labelled posts that lack the other."
+    elif not (len(emotions.filter(different)) or len(concerns.filter(different))):
+        yield f"Posts with {a} and with {b} differ by no more than chance explains."
+    for row in emotions.filter(different).top_k(1, by=["d", "perspective", "emotion"]).to_dicts():
         only_a, only_b = (row[each] - row["posts_with_both"] for each in ("posts_a", "posts_b"))
         yield (
             f"The {only_a:,} posts with only {a} and the {only_b:,} with only {b} differ in "
-            f"{len(different)} of {len(tested)} emotion scores, most in {row['perspective']} "
-            f"{row['emotion']} (on average {row['mean_only_a']:.2f} against {row['mean_only_b']:.2f})."
+            f"{len(emotions.filter(different))} of {len(emotions)} emotion scores, most in "
+            f"{row['perspective']} {row['emotion']} (on average {row['mean_only_a']:.2f} against "
+            f"{row['mean_only_b']:.2f})."
         )
+    if shares := [
+        f"“{w.label(row['label'])}” ({w.percent(row['share'])} against {w.percent(row['share_b'])})"
+        for row in concerns.filter(different).sort("p").to_dicts()
+    ]:
+        yield f"Posts with only {a} and with only {b} differ in {w.listed(shares, 3)}."
 
 
 def _correlations(study: Study) -> Iterator[str]:

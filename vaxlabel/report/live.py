@@ -34,11 +34,14 @@ class LivePosts:
         self._skipped: str | None = None
 
     def follow(self, stop: Event) -> None:
-        while not stop.is_set():
-            self.catch_up(stop)
-            stop.wait(_POLL_S)
+        try:
+            while not stop.is_set():
+                self._catch_up(stop)
+                stop.wait(_POLL_S)
+        finally:
+            self._outage = "New results are no longer being read. The dashboard's terminal says why."
 
-    def catch_up(self, stop: Event) -> None:
+    def _catch_up(self, stop: Event) -> None:
         waiting: list[ResultData] = []
         try:
             for batch in self._history.new_results():

@@ -14,7 +14,7 @@ from vaxlabel.analysis.options import View
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import blocks, charts, wording
 from vaxlabel.report.findings import findings
-from vaxlabel.report.sections import about, breakdowns, concerns, emotions, figures, trends
+from vaxlabel.report.sections import about, breakdowns, comparison, concerns, emotions, figures, trends
 from vaxlabel_shared.files import staged
 from vaxlabel_shared.settings import load_settings
 
@@ -26,7 +26,7 @@ _SECTIONS = (
     concerns.company,
     breakdowns.breakdowns,
     emotions.distributions,
-    emotions.comparison,
+    comparison.comparison,
     figures.against_figures,
     about.about,
 )

@@ -46,7 +46,10 @@ def changed(results, **fields):
         ([result(concerns=None, emotions=None, day=day) for day in range(3)], "No concern model covered"),
         (changed(stream(2), repost_of="1"), "no original posts"),
         ([], "no original posts"),
-        ([result(day=0), result(concerns=None, day=None), result(day=-18_000)], "1 post without a date"),
+        (
+            [result(day=0), result(concerns=None, day=None), result(created_at="0001-01-01")],
+            "1 post without a date",
+        ),
         (
             [
                 result("Too dear", ["cost"], day, labels=["cost"], stance=None, stance_scores=None)

@@ -68,7 +68,7 @@ def test_box_plots_and_quantiles_are_numpys():
 
 def test_keywords_are_compared_as_scipy_does_in_any_letter_case():
     results = [*stream(10), *(result("ＭＯＤＥＲＮＡ or pfizer?", joy=3) for _ in range(9))]
-    tests = study_of(results, compare=("moderna", "PFIZER")).comparison
+    tests = study_of(results, compare=("moderna", "PFIZER")).emotions_compared
     row = tests.filter(perspective="writer", emotion="joy").row(0, named=True)
     a, b = (
         [each["emotions"]["writer"]["joy"] for each in results if each["text"].startswith(start)]
@@ -76,6 +76,19 @@ def test_keywords_are_compared_as_scipy_does_in_any_letter_case():
     )
     assert (row["d"], row["p"]) == pytest.approx(tuple(stats.ks_2samp(a, b)))
     assert (row["paper_d"], row["paper_p"]) == pytest.approx(tuple(stats.ks_2samp(a + [3] * 9, b + [3] * 9)))
+
+
+def test_the_concerns_of_two_keywords_are_compared_as_scipy_does():
+    counts = {"Moderna": (12, 30), "Pfizer": (3, 40), "Moderna, Pfizer": (5, 5)}
+    posts = [
+        result(text, ["rushed"] * (n < count))
+        for text, (count, total) in counts.items()
+        for n in range(total)
+    ]
+    study = study_of(posts, compare=("Moderna", "Pfizer"))
+    expected = stats.fisher_exact([[12, 18], [3, 37]]).pvalue
+    assert study.concerns_compared.filter(label="concern:rushed")["p"].item() == pytest.approx(expected)
+    assert "“rushed” (40.0% against 7.5%)" in dict(findings(study))["Comparison"]
 
 
 def test_correlations_are_scipys_and_skip_days_without_posts():
@@ -142,5 +155,7 @@ def test_a_slow_climb_and_an_old_spike_are_found():
 
 def test_more_posts_and_everyday_swings_are_no_rise():
     assert find_rises(flags([0.1] * 70, [50] * 63 + [2000] * 7, seed=0), "week")[0].is_empty()
-    swings = np.random.default_rng(0).normal(0.1, 0.02, 70)
-    assert find_rises(flags(swings, 5000, seed=0), "week")[0].is_empty()
+    swings = np.random.default_rng(0).normal(0.1, 0.03, (20, 70))  # chance alone would give 0.01
+    assert (
+        sum(len(find_rises(flags(each, 900, seed), "week")[0]) > 0 for seed, each in enumerate(swings)) <= 3
+    )

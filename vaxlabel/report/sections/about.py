@@ -19,6 +19,10 @@ _SAMPLES = (
     "only, not those biases. Every label is a model's estimate, and concern shares are not corrected for "
     "its errors."
 )
+_PAPER = (
+    "“The paper” is “Emotion Analysis of Writers and Readers of Japanese Tweets on Vaccinations” (WASSA "
+    "2022), whose analyses of emotion this page repeats."
+)
 _PERSPECTIVES = (
     "“Writer” scores estimate what a post's author would say they felt. “Reader” scores estimate what "
     "other people, reading it, would say the author felt. English writer scores have no labelled data "
@@ -77,6 +81,8 @@ def about(study: Study) -> Section:
     section.blocks.append(_SAMPLES)
     if study.has_emotions:
         section.blocks.append(_PERSPECTIVES)
+    if study.figures or study.options.compare:
+        section.blocks.append(_PAPER)
     if len(study.models):
         columns: Columns = {
             "Model": lambda row: row["model"],

@@ -61,7 +61,13 @@ def _breakdown(study: Study, name: str, groups: Groups) -> list[Block]:
             return Cell(w.percent(row["share"]), shade=2 * (row["share"] or 0))
 
         details.append(
-            grid(f"Concerns by {name}", tally, ("group", name, str), ("label", study.voiced), cell)
+            grid(
+                f"Concerns by {name}",
+                tally.drop_nulls("share"),
+                ("group", name, str),
+                ("label", study.voiced),
+                cell,
+            )
         )
     if study.has_emotions:
         means = study.emotions_by_keyword if name == "keyword" else emotions.means(study.originals, groups)

@@ -1,20 +1,15 @@
-"""The emotion paper's descriptions of the scores, and its comparison of two keywords."""
+"""The emotion paper's descriptions of the scores."""
 
 import polars as pl
 
 from vaxlabel.analysis import emotions
 from vaxlabel.analysis.columns import CONCERN_FLAG
 from vaxlabel.analysis.shares import LENGTH
-from vaxlabel.analysis.statistics import ALPHA
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import charts
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Block, Cell, Chart, Columns, Fold, Section, table
+from vaxlabel.report.blocks import Block, Chart, Columns, Fold, Section, table
 from vaxlabel_shared.labels import PERSPECTIVES
-
-
-def p_cell(p: float | None) -> Cell:
-    return Cell(w.p_value(p), strong=p is not None and p < ALPHA)
 
 
 def distributions(study: Study) -> Section:
@@ -63,26 +58,3 @@ def daily_means(study: Study) -> list[Block]:
     spec = charts.lines(series, LENGTH["day"], ("daily mean", "~f"), colours, changes, study.span)
     wide = daily.pivot("signal", index="day", values="mean")
     return [Chart("Daily means of the emotions", spec, "A day without posts is a gap.", wide)]
-
-
-def comparison(study: Study) -> Section:
-    if study.comparison is None or not study.options.compare or study.comparison.is_empty():
-        return Section("")
-    (a, b), tests = study.options.compare, study.comparison
-    first = tests.row(0, named=True)
-    columns: Columns = {
-        "Score": lambda row: f"{row['perspective']} {row['emotion']}",
-        f"Mean, {a} only": lambda row: w.number(row["mean_only_a"]),
-        f"Mean, {b} only": lambda row: w.number(row["mean_only_b"]),
-        "D": lambda row: w.number(row["d"], 3),
-        "Adjusted p": lambda row: p_cell(row["adjusted_p"]),
-        "Paper's D": lambda row: w.number(row["paper_d"], 3),
-        "Paper's p": lambda row: w.p_value(row["paper_p"]),
-    }
-    note = (
-        f"“{a}” is in {w.counted(first['posts_a'], 'scored post')} and “{b}” in {first['posts_b']:,}. D is "
-        "the largest gap between the two distributions, from 0 to 1. The paper's test takes all those "
-        f"posts. The other leaves out the {first['posts_with_both']:,} with both keywords, and its p is "
-        f"adjusted for {len(tests)} tests."
-    )
-    return Section(f"{a} against {b}", [table("Kolmogorov-Smirnov tests", tests, columns, note)])

@@ -8,10 +8,10 @@ from vaxlabel.analysis.shares import LENGTH
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import charts
 from vaxlabel.report import wording as w
-from vaxlabel.report.blocks import Block, Chart, Columns, Fold, Row, Section, table
-from vaxlabel.report.sections.emotions import daily_means, p_cell
+from vaxlabel.report.blocks import Block, Chart, Columns, Fold, Row, Section, p_cell, table
+from vaxlabel.report.sections.emotions import daily_means
 
-_STRONGEST = 6
+_STRONGEST_OF_A_KIND = 3
 _IS_CONCERN = pl.col("signal").str.starts_with(CONCERN_FLAG)
 _PLOTS = {
     "Daily sums of emotions": (~_IS_CONCERN, "sum", ("daily sum", "~r")),
@@ -19,7 +19,9 @@ _PLOTS = {
     "Daily counts of concerns": (_IS_CONCERN, "sum", ("posts", "~r")),
     "Daily shares of concerns": (_IS_CONCERN, "mean", ("share of posts", ".1~%")),
 }
-_FITTED = "A dot is a day; the line is fitted by least squares."
+_FITTED = (
+    f"A dot is a day; at most {charts.MOST_DOTS} are drawn. The line is fitted to all days by least squares."
+)
 _STATISTICS: Columns = {
     "Days": lambda row: w.whole(row["days"]),
     "Sums: r": lambda row: w.number(row["sum_r"]),
@@ -65,7 +67,7 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
     volume = [f"{w.number(row['volume_r'])} with {row['measure']}" for row in volumes]
     alone = f", and the number of posts alone has r = {w.listed(volume)}" if volume else ""
     blocks: list[Block] = [
-        "“Sums” is the emotion paper's statistic: Pearson's r of each day's total, with its unadjusted p. "
+        "“Sums” is the paper's statistic: Pearson's r of each day's total, with its unadjusted p. "
         f"A total mostly measures how many posts there were{alone}. “Means” takes volume out.",
         "The findings rest on “sound r” alone: the rank correlation of the daily means, once trend, "
         "weekday and any change of model are taken out. Neighbouring days are alike, so it is tested on "
@@ -73,8 +75,16 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
         f"{FEWEST_DAYS_TO_ADJUST} days.",
     ]
     pair: Columns = {"Pair": _pair}
-    strongest = found.sort("partial_p", "sum_p", nulls_last=True, maintain_order=True).head(_STRONGEST)
-    blocks.append(table("The strongest correlations", strongest, pair | _STATISTICS))
+    ranked = found.sort(_IS_CONCERN, "partial_p", "sum_p", nulls_last=True, maintain_order=True)
+    strongest = ranked.filter(pl.int_range(pl.len()).over(_IS_CONCERN) < _STRONGEST_OF_A_KIND)
+    blocks.append(
+        table(
+            "The strongest correlations",
+            strongest,
+            pair | _STATISTICS,
+            "Of emotions, and of concerns. Only a p in bold is significant.",
+        )
+    )
     named = strongest.select("measure", "signal", panel=pl.Series(map(_pair, strongest.to_dicts())))
     points = named.join(figures, "measure", maintain_order="left").join(
         study.daily, ["signal", "day"], maintain_order="left"

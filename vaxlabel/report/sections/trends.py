@@ -4,7 +4,7 @@ import polars as pl
 
 from vaxlabel.analysis import shares
 from vaxlabel.analysis.columns import CONCERN_FLAG, HESITANT_FLAG, STANCE_FLAG, starting
-from vaxlabel.analysis.rising import BASELINE, STRETCHES
+from vaxlabel.analysis.rising import STRETCHES
 from vaxlabel.analysis.study import Study
 from vaxlabel.report import charts
 from vaxlabel.report import wording as w
@@ -90,10 +90,10 @@ def rising(study: Study) -> Section:
         return section
     (rises, comparisons), period = study.rises, study.period
     method = (
-        f"Each concern's share, and the hesitant share, in every stretch of 1 to {STRETCHES[period][-1]} "
-        f"{period}s is tested against the {BASELINE[period]} or more {period}s before it, by Fisher's exact "
-        "test. The test allows for volume and for day-to-day swings, and p is adjusted for all "
-        f"{comparisons:,} comparisons."
+        f"Each concern's share, and the hesitant share, in stretches of 1 to {STRETCHES[period][-1]} "
+        f"{period}s is tested against the 4 weeks before (more for a long stretch), by Fisher's exact test. "
+        f"The test allows for volume and for day-to-day swings, and p is adjusted for all {comparisons:,} "
+        "comparisons."
     )
     columns: Columns = {
         "What": lambda row: Cell(w.label(row["label"]), strong=row["recent"]),
@@ -124,10 +124,10 @@ def _latest(study: Study) -> Table:
     note = f"{w.counted(volume['originals'], 'original post')}"
     if study.period == "week" and volume["days"] < 7:
         note += f" in {volume['days']} of the week's 7 days"
-    if (growth := volume["change_in_daily_originals"]) is not None:
-        note += (
-            f": {abs(growth):.0%} {'fewer' if growth < 0 else 'more'} a day than in the {study.period} before"
-        )
+    if growth := round(volume["change_in_daily_originals"] or 0, 2):
+        before = "a day than in the week before" if study.period == "week" else "than the day before"
+        note += f": {abs(growth):.0%} {'fewer' if growth < 0 else 'more'} {before}"
+    note += f": {abs(growth):.0%} {'fewer' if growth < 0 else 'more'} a day than in the {study.period} before"
     note += (
         ". These intervals do not allow for the many comparisons. No change is given across a gap or a new "
         "model."
