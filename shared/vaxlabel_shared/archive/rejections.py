@@ -1,4 +1,4 @@
-"""Rejections stay in Redis, where they can be put back. Only the oldest of a flood move to files."""
+"""Rejections stay in Redis. Only the oldest of a flood move to files."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -69,6 +69,6 @@ def read_rejections(streams: Streams, folders: Sequence[Path]) -> Iterator[list[
             rows = [row for row in rows if order(row["entry"]) > order(after)]
         if not rows:
             return
-        for row in rows:
-            after = row.pop("entry")
-        yield rows
+        after = rows[-1]["entry"]
+        put_back = streams.redis.zmscore(streams.keys.requeued, [row.pop("entry") for row in rows])
+        yield [row for row, mark in zip(rows, put_back, strict=True) if mark is None]
