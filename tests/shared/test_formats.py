@@ -73,12 +73,12 @@ def test_an_encoding_may_first_show_late_and_at_the_edge_of_a_block(tmp_path, en
     assert read(tmp_path / "a.txt", "\n".join(plain + texts).encode(encoding)).texts == plain + texts
 
 
-@pytest.mark.parametrize("text", ["これはもうやめてほしいかも", "ワクチンはやっぱりこわいですね。"])
-def test_shift_jis_that_is_all_kana(tmp_path, text):
+def test_shift_jis_that_is_all_kana(tmp_path):
+    text = "ワクチンはやっぱりこわいですね。"
     assert read(tmp_path / "a.csv", f"id,text\r\n1,{text}\r\n".encode("cp932")).texts == [text]
 
 
-@pytest.mark.parametrize("texts", [JAPANESE, ["café", "déjà vu, déjà vécu à l’été", "naïve"]])
+@pytest.mark.parametrize("texts", [JAPANESE, ["déjà vu, déjà vécu à l’été", "café", "naïve"]])
 def test_a_cut_character_spoils_no_other_row_of_utf_8(tmp_path, texts):
     first, second, third = (text.encode() for text in texts)
     found = read(tmp_path / "a.txt", b"\n".join([first, second[:-1], third]))

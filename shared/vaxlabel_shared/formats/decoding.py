@@ -1,9 +1,7 @@
 """Bytes as text, in blocks of whole lines. Nothing waits for more of a pipe than has arrived."""
 
 import codecs
-import heapq
 import io
-import re
 from collections.abc import Iterable, Iterator
 
 import chardet
@@ -14,14 +12,7 @@ BLOCK_BYTES = 1 << 16
 
 _LONG_LINE_CHARACTERS = 1 << 20
 # Given more single-byte code pages to choose from, chardet misreads short English files.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1252", "cp932", "euc-jp", "gb18030", "cp949"),
-)
-_NO_CONFIDENCE = 0.003
-_SAMPLE_LINES = 8
-# In pairs, which keeps UTF-16 in step.
-_AMID_ASCII = re.compile(rb"(?<=[ -~]{16})(?:[ -~]{2})+(?=[ -~]{16})")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932")
 _ASCII = bytes(range(128))
 
 # Undecodable bytes become a lone surrogate, which spoils its own row and no other.
@@ -77,24 +68,13 @@ def _has_telling_line(block: bytes) -> bool:
 
 
 def _encoding_of(block: bytes) -> str:
-    first, *others = io.BytesIO(block)
-    lines = [line for line in (first, *others) if not line.isascii()]
-    # One cut character makes chardet rule out UTF-8, and so garble every row.
-    if lines and 2 * sum(_fits(line, "utf-8") for line in lines) >= len(lines):
-        return "utf-8"
-    # Much ASCII makes it rule out Shift_JIS, so it is shown the lines that say most.
-    telling = heapq.nlargest(_SAMPLE_LINES, filter(_high_bytes, others), key=_high_bytes)
-    sample = _AMID_ASCII.sub(b"", first + b"".join(sorted(telling, key=block.find)))  # the last may be cut
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
-    # So does text that is nearly all kana, which leaves it with no real guess.
-    if found["confidence"] < _NO_CONFIDENCE and _fits(sample, "cp932"):
-        return "cp932"
+    """chardet sees only the line that says most, since one damaged row would make it rule out UTF-8."""
+    sample = block if b"\0" in block[:4] else max(io.BytesIO(block), key=_high_bytes)
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS, no_match_encoding="cp932", compat_names=False
+    )
     return found["encoding"] or "utf-8"
 
 
 def _high_bytes(line: bytes) -> int:
     return len(line.translate(None, _ASCII))
-
-
-def _fits(text: bytes, encoding: str) -> bool:
-    return "\udcff" not in text.decode(encoding, "vaxlabel.mark")
