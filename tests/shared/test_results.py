@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import openpyxl
 import pyarrow.parquet as pq
@@ -189,3 +191,25 @@ def test_an_interrupted_run_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_results(interrupted(), tmp_path / "out", Format.JSONL)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier results"]
+
+
+def test_a_negative_number_stays_a_number_in_a_csv_file(tmp_path):
+    meta = {"a": "-73.99", "b": "-1e-05", "c": "-1+A1", "d": "'-1", "e": "-1\n=A1"}
+    path = written(tmp_path / "a.csv", [PRO | {"meta": meta}])
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        [row] = csv.DictReader(file)
+    assert [row[f"meta.{name}"] for name in meta] == ["-73.99", "-1e-05", "'-1+A1", "''-1", "'-1\n=A1"]
+    assert [post.meta for post in read_posts([path], lambda _, row: pytest.fail(str(row)))] == [meta]
+
+
+def test_standard_output_by_its_path_is_appended_to(capfd):
+    print("earlier", flush=True)
+    written(Path("/dev/stdout"), [PRO])
+    earlier, result = capfd.readouterr().out.splitlines()
+    assert (earlier, json.loads(result)) == ("earlier", PRO)
+
+
+def test_a_named_pipe_takes_the_format_of_its_name(tmp_path):
+    for name, expected in {"a.csv": Format.CSV, "a": Format.JSONL}.items():
+        os.mkfifo(tmp_path / name)
+        assert format_of(tmp_path / name) == expected

@@ -35,14 +35,16 @@ _FORMAT_OF_SUFFIX = {
     ".xlsx": Format.XLSX,
     ".parquet": Format.PARQUET,
 }
+# The second may lead to a file that the shell appends to, which must not be replaced.
+_STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 
 
 def format_of(output: Path | None) -> Format:
+    if output and (named := _FORMAT_OF_SUFFIX.get(output.suffix.lower())):
+        return named
     if output is None or _is_a_stream(output):
         return Format.JSONL
-    if output.suffix.lower() not in _FORMAT_OF_SUFFIX:
-        raise VaxlabelError(f"{output}: expected a name that ends in .jsonl, .csv, .xlsx or .parquet")
-    return _FORMAT_OF_SUFFIX[output.suffix.lower()]
+    raise VaxlabelError(f"{output}: expected a name that ends in .jsonl, .csv, .xlsx or .parquet")
 
 
 def write_results(batches: Batches, output: Path | None, as_format: Format) -> None:
@@ -54,12 +56,12 @@ def write_results(batches: Batches, output: Path | None, as_format: Format) -> N
 
 
 def _is_a_stream(output: Path) -> bool:
-    return output == Path("-") or output.is_char_device() or output.is_fifo()
+    return output in _STANDARD_OUTPUT or output.is_char_device() or output.is_fifo()
 
 
 @contextmanager
 def _open(output: Path | None) -> Iterator[IO[bytes]]:
-    if output is None or output == Path("-"):
+    if output is None or output in _STANDARD_OUTPUT:
         yield sys.stdout.buffer
     elif output.is_dir():
         raise VaxlabelError(f"{output} is a folder; name a file")

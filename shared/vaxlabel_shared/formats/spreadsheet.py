@@ -5,7 +5,11 @@ import re
 # Only tables with this column were escaped by us; anyone else's apostrophes are their own.
 MARK_OF_RESULTS = "concern_model"
 
-_FORMULA = re.compile(r"'*(?:\s*[-=+@]|[\t\r])")
+# What a spreadsheet saves in place of a text that it took for a formula.
+FORMULA_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!", "#N/A", "#DIV/0!", "Err:501", "Err:508", "Err:509")
+
+# A negative number is no formula, and with an apostrophe it would no longer be a number.
+_FORMULA = re.compile(r"(?!-[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?\Z)'*(?:\s*[-=+@]|[\t\r])")
 
 
 def escape_cell(text: str) -> str:
