@@ -5,7 +5,7 @@ from functools import partial
 import httpx2
 import pytest
 
-from vaxlabel_shared.records import MAX_BATCH_BYTES, MAX_BATCH_POSTS, Result
+from vaxlabel_shared.records import MAX_BATCH_BYTES, MAX_BATCH_POSTS, MAX_JSON_VALUES, Result
 from vaxlabel_workers.labelling.join import join
 from vaxlabel_workers.serve import batcher, http_app
 
@@ -66,6 +66,8 @@ async def test_one_post_or_many_come_back_in_the_same_shape(post):
     one = (await post(content=b'{"id": 1370000000000000001, "text": "a", "topic": "flu"}')).json()
     assert (Result(**one).id, one["meta"]) == ("1370000000000000001", {"topic": "flu"})
     texts = [f"{number} {'long ' * 100}" for number in range(200)]
+    as_curl_sends = {"content-type": "application/x-www-form-urlencoded"}
+    assert (await post(content='{"text": "a+b%20&こ"}', headers=as_curl_sends)).json()["text"] == "a+b%20&こ"
     many = await post(json=[{"text": text} for text in texts])
     assert [result["text"] for result in many.json()] == texts
     assert (await post(json=[])).json() == []
@@ -76,6 +78,8 @@ async def test_one_post_or_many_come_back_in_the_same_shape(post):
     [
         (b"", 422, "not JSON"),
         (b"text=hello", 422, "not JSON"),
+        (b'{"text": "a"}\n{"text": "b"}', 422, "or an array of posts"),
+        pytest.param(b"[" + b"0," * MAX_JSON_VALUES + b"0]", 413, "JSON values", id="dense"),
         (b'"hello"', 422, "expected an object"),
         (b'[{"text": "a"}, {}]', 422, "post 1: text: is missing"),
         (b'{"text": "\xff"}', 422, "UTF-8"),

@@ -15,6 +15,7 @@ from starlette.requests import ClientDisconnect
 from vaxlabel_shared.records import (
     MAX_BATCH_BYTES,
     MAX_BATCH_POSTS,
+    MAX_JSON_VALUES,
     BadPostError,
     Post,
     Result,
@@ -35,7 +36,7 @@ _ERRORS = {
     401: "The token is missing or wrong.",
     403: "No token is set, and the caller is not a program on the service's machine.",
     408: f"The body took over {_UPLOAD_S} seconds to arrive.",
-    413: f"Over {MAX_BATCH_POSTS:,} posts or {MAX_BATCH_BYTES:,} bytes.",
+    413: f"Over {MAX_BATCH_POSTS:,} posts, {MAX_BATCH_BYTES:,} bytes or {MAX_JSON_VALUES:,} JSON values.",
     422: "The body is not JSON, or a post is wrong. Nothing was labelled.",
     429: "The service is busy. Try again after `Retry-After` seconds.",
     500: "A model failed on the post that is named.",
@@ -106,7 +107,10 @@ def _parse(body: bytes) -> Post | list[Post]:
             raise HTTPException(413, f"the request has {len(sent):,} posts; the limit is {MAX_BATCH_POSTS:,}")
         return parse_posts(sent)
     except BadPostError as error:
-        raise HTTPException(422, str(error).encode(errors="backslashreplace").decode()) from None
+        detail = str(error).encode(errors="backslashreplace").decode()
+        if detail.startswith("the request is not JSON"):  # often a form, bare text or JSON Lines
+            detail += '. Send one post, such as {"text": "..."}, or an array of posts'
+        raise HTTPException(413 if detail.startswith("the request is over") else 422, detail) from None
 
 
 def _request_schema() -> dict[str, Any]:
