@@ -1,6 +1,5 @@
 """Talks to a running service through its Redis."""
 
-import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,8 +14,6 @@ from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.connection import connect
 from vaxlabel_shared.streams.keys import Keys
 from vaxlabel_shared.streams.sending import Sent
-
-_log = logging.getLogger(__name__)
 
 
 def open_streams(redis_url: str | None = None) -> Streams:
@@ -34,18 +31,17 @@ class Client:
         self._finished: deque[ResultData] = deque()
         self._refusals: list[str] = []
 
-    def push(self, posts: PostLike | Iterable[PostLike] | Frame, *, text_column: str | None = None) -> int:
+    def push(
+        self, posts: PostLike | Iterable[PostLike] | Frame, *, text_column: str | int | None = None
+    ) -> int:
         """Sends whatever `Labeler.label` takes, and says how many posts that was."""
         given: Any = posts
         if not is_frame(given, text_column):
             with posts_of(given) as checked:
                 return self._send(checked)
-        from vaxlabel.frames import as_json, frame_posts
+        from vaxlabel.frames import posts_to_push
 
-        rows = frame_posts(given, text_column, as_json)
-        if blank := rows.count(None):
-            _log.warning("Rows that have no text were left out: %s", f"{blank:,}")
-        return self._send(filter(None, rows))
+        return self._send(posts_to_push(given, text_column))
 
     def _send(self, posts: Iterable[Post]) -> int:
         count = 0
@@ -70,8 +66,13 @@ class Client:
         while True:
             while self._finished:
                 yield Result(**self._finished.popleft())
-            if not (outcome := next(outcomes, None)):
+            try:
+                outcome = next(outcomes)
+            except StopIteration:
                 break
+            except VaxlabelError:  # they have left Redis, and would fail every later call too
+                self._unfollowed.clear()
+                raise
             if self._unfollowed.pop(outcome.source, None):
                 self._finished += outcome.results
                 self._refusals += (rejection["reason"] for rejection in outcome.rejections)
@@ -94,8 +95,11 @@ class Client:
         history = History(self._streams, Path(archive) if archive else None, partial)
         return (Result(**data) for batch in history.new_results() for data in batch)
 
+    def close(self) -> None:
+        self._streams.redis.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._streams.redis.close()
+        self.close()

@@ -1,76 +1,105 @@
 """Data frames in and out. Narwhals speaks to pandas and Polars without importing either."""
 
-from collections.abc import Callable, Iterable, Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import narwhals.stable.v2 as nw
-import orjson
+from narwhals.exceptions import DuplicateError
 
-from vaxlabel.inputs import Frame, naming
+from vaxlabel.inputs import Frame, naming, plain
+from vaxlabel_shared.dates import ANY_ORDER
 from vaxlabel_shared.formats.columns import Columns, column_of_field, post_fields
+from vaxlabel_shared.formats.date_order import Draft, with_iso_dates
+from vaxlabel_shared.formats.row import BrokenRow
+from vaxlabel_shared.formats.spreadsheet import FORMULA_ERRORS
 from vaxlabel_shared.formats.table import META_PREFIX, POST_COLUMNS, to_row
 from vaxlabel_shared.records import BadPostError, Post, ResultData, parse_post
-
-Fields = dict[str, Any]
 
 _SLICE_ROWS = 10_000
 _TEXT_LABELS = ("lang", "stance", "concern_model", "emotion_model")
 _NOT_LABELS = {*POST_COLUMNS, "meta"} - {"lang"}
 
+_log = logging.getLogger(__name__)
 
-def _wrapped(frame: Frame) -> nw.DataFrame[Any]:
-    native: Any = frame
-    wrapped = nw.from_native(native)
-    if not isinstance(wrapped, nw.DataFrame):
+
+def _wrapped(frame: Any) -> nw.DataFrame[Any]:
+    try:
+        table = nw.from_native(frame)
+    except DuplicateError as error:
+        raise BadPostError(f"the data frame repeats a column's name. {error}") from None
+    if not isinstance(table, nw.DataFrame):
         raise TypeError("this data frame is lazy; collect it first")
-    return wrapped
+    return table
 
 
-def _rows(frame: nw.DataFrame[Any]) -> Iterator[Fields]:
-    """With None for each library's missing values."""
-    names = [str(name) for name in frame.columns]
-    for start in range(0, len(frame), _SLICE_ROWS):
-        columns = (
-            [
-                None if null else cell
-                for cell, null in zip(each.to_list(), each.is_null().to_list(), strict=True)
-            ]
-            for each in frame[start : start + _SLICE_ROWS].iter_columns()
-        )
+def _with_named_index(frame: Any) -> Any:
+    """Ids and dates are often the index of a pandas frame."""
+    if nw.dependencies.is_pandas_like_dataframe(frame):
+        names = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        return frame.reset_index(names) if names else frame
+    return frame
+
+
+def _rows(table: nw.DataFrame[Any]) -> Iterator[dict[str, Any]]:
+    names = [str(name) for name in table.columns]
+    for start in range(0, len(table), _SLICE_ROWS):
+        columns = (map(plain, each.to_list()) for each in table[start : start + _SLICE_ROWS].iter_columns())
         yield from (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
 
 
-def text_and_language(fields: Fields) -> Fields:
-    """All that the models need, so that an odd date or id cannot stop a frame from being labelled."""
-    language = fields.get("lang")
-    return {"text": fields["text"], "lang": language if isinstance(language, str) else None}
-
-
-def as_json(fields: Fields) -> Fields:
-    try:
-        plain: Fields = orjson.loads(orjson.dumps(fields, default=str, option=orjson.OPT_SERIALIZE_NUMPY))
-    except TypeError as error:
-        raise BadPostError(f"a cell cannot be stored as JSON: {error}") from None
-    return plain
-
-
-def frame_posts(
-    frame: Frame, text_column: str | None, prepare: Callable[[Fields], Fields]
-) -> list[Post | None]:
-    """One for each row: None where it has no text."""
-    table, columns = _wrapped(frame), Columns(text=text_column)
-    if "text" not in column_of_field([str(name) for name in table.columns], columns):
+def _drafts(table: nw.DataFrame[Any], columns: Columns, *, with_meta: bool) -> Iterator[Draft]:
+    """Of the rows that have text."""
+    column_of = column_of_field([str(name) for name in table.columns], columns)
+    if "text" not in column_of:
         raise BadPostError('the data frame has no column such as `text`; name one with text_column="..."')
-    posts: list[Post | None] = []
+    spoilt = 0
     for number, cells in enumerate(_rows(table)):
+        if cells[column_of["text"]] in FORMULA_ERRORS:
+            spoilt += 1
+            continue
+        if "meta" in column_of and not with_meta:
+            cells[column_of["meta"]] = None
         with naming(f"row {number}"):
             fields = post_fields(cells, columns)
-            text = fields["text"]
-            if isinstance(text, int | float):  # a post such as "2021", as a spreadsheet reader gives it
-                text = str(text) if text == text else None
-            is_blank = text is None or (isinstance(text, str) and not text.strip())
-            posts.append(None if is_blank else parse_post(prepare(fields | {"text": text})))
+        if isinstance(fields["text"], int | float):  # a post such as "2021", as a spreadsheet reader gives it
+            fields["text"] = str(fields["text"])
+        if fields["text"] is not None and str(fields["text"]).strip():
+            yield Draft(number, "", fields)
+    if spoilt:
+        _log.warning("Rows whose text is a spreadsheet's error, such as #NAME?: %s", f"{spoilt:,}")
+
+
+def posts_to_label(frame: Frame, text_column: object) -> list[Post | None]:
+    """One for each row: None where it has no text. No odd date or id matters, since the models need none."""
+    table = _wrapped(frame)
+    posts: list[Post | None] = [None] * len(table)
+    columns = Columns(_name(text_column), id="", created_at="")
+    for draft in _drafts(table, columns, with_meta=False):
+        tag = draft.fields.get("lang")
+        tags = [each for each in (tag if isinstance(tag, list) else [tag]) if isinstance(each, str)]
+        with naming(f"row {draft.line}"):
+            posts[draft.line] = parse_post({"text": draft.fields["text"], "lang": tags})
     return posts
+
+
+def posts_to_push(frame: Frame, text_column: object) -> list[Post]:
+    """The rows that have text, with all of their columns."""
+    table, posts = _wrapped(_with_named_index(frame)), []
+    drafts = _drafts(table, Columns(_name(text_column)), with_meta=True)
+    for draft in with_iso_dates(drafts, ANY_ORDER, may_wait=True):
+        with naming(f"row {draft.line}"):
+            if isinstance(draft, BrokenRow):
+                raise BadPostError(draft.reason.removesuffix(", or give --date-order"))
+            posts.append(parse_post(draft.fields))
+    if left_out := len(table) - len(posts):
+        _log.warning("Rows that have no text were left out: %s", f"{left_out:,}")
+    return posts
+
+
+def _name(column: object) -> str | None:
+    """pandas numbers the columns of a table that has no header."""
+    return None if column is None else str(column)
 
 
 def with_labels(frame: Frame, results: Iterable[ResultData | None], score_columns: Iterable[str]) -> Any:

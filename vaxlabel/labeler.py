@@ -4,7 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from threading import Lock
 from typing import Any, TypeVar, overload
 
-from vaxlabel.inputs import Frame, PostLike, is_frame, posts_of
+from pydantic import ValidationError
+
+from vaxlabel.inputs import Frame, PostLike, is_frame, is_one_post, posts_of
+from vaxlabel_shared.errors import VaxlabelError, describe
 from vaxlabel_shared.formats.table import SHIPPED_SCORE_COLUMNS
 from vaxlabel_shared.labels import Quality, Task
 from vaxlabel_shared.records import Post, Result, ResultData
@@ -26,9 +29,16 @@ class Labeler:
         emotion_model: ModelChoice = None,
         gate: bool = True,
     ):
-        options = LabelOptions(
-            only=only, quality=quality, concern_model=concern_model, emotion_model=emotion_model, gate=gate
-        )
+        try:
+            options = LabelOptions(
+                only=only,
+                quality=quality,
+                concern_model=concern_model,
+                emotion_model=emotion_model,
+                gate=gate,
+            )
+        except ValidationError as error:
+            raise VaxlabelError(describe(error)) from None
         self._pipeline = Pipeline(options)
         self._score_columns = [column for task in options.tasks for column in SHIPPED_SCORE_COLUMNS[task]]
         self._one_at_a_time = Lock()
@@ -36,12 +46,14 @@ class Labeler:
     @overload
     def label(self, posts: str | Mapping[str, Any]) -> Result: ...  # type: ignore[overload-overlap]
     @overload
-    def label(self, posts: FrameT, *, text_column: str | None = None) -> FrameT: ...
+    def label(self, posts: FrameT, *, text_column: str | int | None = None) -> FrameT: ...
     @overload
     def label(self, posts: Collection[PostLike]) -> list[Result]: ...
     @overload
+    def label(self, posts: Iterator[PostLike]) -> Iterator[Result]: ...
+    @overload
     def label(self, posts: Iterable[PostLike]) -> Iterable[Result]: ...
-    def label(self, posts: Any, *, text_column: str | None = None) -> Any:
+    def label(self, posts: Any, *, text_column: str | int | None = None) -> Any:
         """A post is its text, or a dictionary with `text` and any of the other fields.
 
         One post gives a result, and a list of them a list. A generator gives a generator, which labels
@@ -50,7 +62,7 @@ class Labeler:
         if is_frame(posts, text_column):
             return self._label_frame(posts, text_column)
         results = self._results(posts)
-        if isinstance(posts, str | Mapping):
+        if is_one_post(posts):
             return next(results)
         return list(results) if isinstance(posts, Collection) else results
 
@@ -64,9 +76,9 @@ class Labeler:
                 results = [data for part in self._pipeline.label(batch) for data in part]
             yield from results
 
-    def _label_frame(self, frame: Frame, text_column: str | None) -> Any:
-        from vaxlabel.frames import frame_posts, text_and_language, with_labels
+    def _label_frame(self, frame: Frame, text_column: str | int | None) -> Any:
+        from vaxlabel.frames import posts_to_label, with_labels
 
-        posts = frame_posts(frame, text_column, text_and_language)
+        posts = posts_to_label(frame, text_column)
         results = self._labelled(filter(None, posts))
         return with_labels(frame, (next(results) if post else None for post in posts), self._score_columns)

@@ -89,3 +89,26 @@ def test_a_frames_ids_dates_and_gaps_travel_rightly(client, consume, library, ca
     assert datetime.fromisoformat(first.created_at) == columns["date"][0]
     assert (second.id, second.created_at, second.meta) == (None, None, {"likes": None})
     assert (third.id, third.meta["rounded_id"]) == (None, "1.37e+18")
+
+
+def test_a_named_index_travels_and_later_dates_settle_earlier_ones(client, consume):
+    frame = pd.DataFrame(
+        {"id": [7, 8, 9], "date": ["03/04/2021", None, "25/04/2021"], "text": ["a", "#NAME?", "b"]}
+    ).set_index(["id", "date"])
+    with pytest.raises(VaxlabelError, match=r"row 0: .*ambiguous.*Z$"):
+        client.push(frame[:1])
+    assert client.push(frame) == 2
+    consume()
+    results = [(result.id, result.created_at, result.meta) for result in client.follow()]
+    assert results == [("7", "2021-04-03", {}), ("9", "2021-04-25", {})]
+
+
+def test_results_that_have_left_redis_do_not_spoil_later_pushes(client, consume, streams):
+    client.push("trimmed")
+    consume()
+    streams.redis.xtrim(streams.keys.labels, 0, approximate=False)
+    with pytest.raises(VaxlabelError, match="not in Redis"):
+        list(client.follow())
+    client.push("later")
+    consume()
+    assert texts(client.follow()) == ["later"]

@@ -48,7 +48,7 @@ def test_an_endless_source_is_read_only_as_far_as_needed(labeler, monkeypatch):
 def test_a_lazy_source_gives_the_results_before_its_bad_post(labeler):
     results = labeler.label(iter([HESITANT, KEEN, float("nan"), KEEN]))
     assert [next(results).text, next(results).text] == [HESITANT, KEEN]
-    with pytest.raises(VaxlabelError, match="post 2: expected a string or a dictionary, not float"):
+    with pytest.raises(VaxlabelError, match="post 2: is missing"):
         next(results)
 
 
@@ -95,6 +95,50 @@ def test_the_text_column_is_named_where_it_cannot_be_found(labeler):
     assert labeler.label(frame, text_column="answer")["lang"].notna().tolist() == [True, True, False]
     with pytest.raises(TypeError, match="collect"):
         labeler.label(pl.LazyFrame({"text": [KEEN]}))
+
+
+def test_a_table_without_a_header_names_its_text_column_by_number(labeler):
+    assert labeler.label(pd.DataFrame([[HESITANT, KEEN]]), text_column=0)["stance"].tolist() == ["anti"]
+
+
+def test_no_odd_cell_keeps_a_frame_from_being_labelled(labeler, caplog):
+    columns = {
+        "text": ["#N/A", HESITANT, "#NAME?", "ok"],
+        "meta": ['{"cut', '{"cut', None, None],
+        "lang": [None, 3, None, np.array(["de", "en"])],  # as pandas reads a list from Parquet
+        "meta.tags": [np.array(["a", "b"])] * 4,
+        "hash": [b"\xff"] * 4,
+    }
+    assert labeler.label(pd.DataFrame(columns))["lang"].fillna("").tolist() == ["", "en", "", "de"]
+    assert "#NAME?: 2" in caplog.text
+
+
+def test_numpys_and_pandas_values_in_a_post_become_plain(labeler):
+    gaps = {"created_at": pd.NaT, "lang": pd.NA, "repost_of": np.nan}
+    meta = {"tags": np.array(["a"]), "seen": np.datetime64("2021-03-04T05:06", "ns"), 0: np.float64("nan")}
+    result = labeler.label({"text": KEEN, "id": np.int64(1370000000000000001)} | gaps | meta)
+    assert (result.id, result.created_at, result.repost_of) == ("1370000000000000001", None, None)
+    assert result.meta == {"tags": ["a"], "seen": "2021-03-04T05:06:00.000000000", "0": None}
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (None, "is missing"),
+        (np.nan, "is missing"),  # as `Series.apply(labeler.label)` gives it
+        (b"bytes", "not bytes"),
+        (pd.Series({"text": KEEN, "region": "north"}), "one row"),
+        (pd.DataFrame([[KEEN, 1, 2]], columns=["text", "a", "a"]), "repeats a column"),
+    ],
+)
+def test_what_is_no_post_is_refused_at_once(labeler, given, cause):
+    with pytest.raises(VaxlabelError, match=cause):
+        labeler.label(given)
+
+
+def test_a_wrong_option_is_named():
+    with pytest.raises(VaxlabelError, match=r"only: .*'concern' or 'emotion'"):
+        Labeler(only="concerns")
 
 
 def test_neither_pandas_nor_polars_is_needed():
