@@ -108,6 +108,7 @@ def test_from_ray_up_through_a_reboot_to_ray_down(cluster):
     head, worker = cluster.head, cluster.worker
     head.run("echo '@yearly true' | crontab -")
     assert_one_line_names_a_managed_redis(cluster)
+    assert_ray_comes_back_from_a_crash_during_the_deploy(head)
 
     cluster.run(f"ray up --yes {FILE}")  # over the running cluster, now with a Redis of its own
     cluster.open_tunnel()
@@ -152,6 +153,12 @@ def assert_one_line_names_a_managed_redis(cluster):
     assert ":6380 " not in cluster.head.run("ss -Hltn")
     mounts.popitem()
     cluster.save_config()
+
+
+def assert_ray_comes_back_from_a_crash_during_the_deploy(head):
+    crashed = head.run("pgrep -x gcs_server")
+    head.run(f"kill -9 {crashed}")
+    eventually(lambda: head.run("pgrep -x gcs_server", succeeds=None) not in ("", crashed))
 
 
 def assert_a_refused_start_stops_nothing(cluster):

@@ -30,6 +30,8 @@ def start_head(ray_start: list[str]) -> None:
     if cluster["provider"]["type"] == "aws":
         pin_workers_image(cluster, os.environ["RAY_CLOUD_INSTANCE_ID"])
         CLUSTER_FILE.write_text(json.dumps(cluster))
+        # Else the models' last replicas can end up on two workers, and neither is given back.
+        environment["RAY_SERVE_USE_PACK_SCHEDULING_STRATEGY"] = "1"
     elif cluster["provider"]["type"] == "local":
         environment["RAY_enable_autoscaler_v2"] = "0"  # it never starts a worker on listed machines
     supervision.restart(environment | service.variables([*ray_start, f"--node-ip-address={address}"]))
