@@ -4,6 +4,7 @@ import yaml
 from tests.support.processes import ROOT
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.serve.deploy_file import check_deploy_file
+from vaxlabel_workers.serve.deploying import retry_mark
 
 SHIPPED = (ROOT / "deploy.yaml").read_text()
 OVERRIDES = """\
@@ -41,6 +42,11 @@ def test_a_misspelt_key_is_named(check, key):
         check((SHIPPED + OVERRIDES).replace(f"{key}:", f"{key}x:"))
 
 
+def test_a_misspelt_deployment_is_named(check):
+    with pytest.raises(VaxlabelError, match="Concerns: no such deployment"):
+        check(SHIPPED + OVERRIDES.replace("Concern", "Concerns"))
+
+
 @pytest.mark.parametrize(
     ("args", "cause"),
     [({"device": "cuda"}, "device"), ({"min_replicas": 3, "max_replicas": 2}, "below min_replicas")],
@@ -66,3 +72,10 @@ def test_a_password_is_refused_and_not_repeated(check, text):
     with pytest.raises(VaxlabelError) as caught:
         check(text)
     assert "hunter2" not in str(caught.value)
+
+
+def test_only_a_failed_start_makes_a_deploy_restart_the_replicas():
+    retried = {"deployed_app_config": {"runtime_env": {"env_vars": {"RETRIED_AT": "1"}}}}
+    assert retry_mark({}) is None
+    assert retry_mark(retried | {"deployments": {"Concern": {"status": "HEALTHY"}}}) == "1"
+    assert retry_mark(retried | {"deployments": {"Concern": {"status": "DEPLOY_FAILED"}}}) not in (None, "1")

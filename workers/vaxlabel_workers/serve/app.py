@@ -27,8 +27,7 @@ def build(args: dict[str, Any]) -> Any:
     """What is refused here leaves the running replicas as they are."""
     options = parse_args(args)
     check_serve_run_file(args)
-    for task in options.tasks:
-        options.models_by_language(task)
+    options.check_models()
     placement = place_models(options, living_nodes())
 
     models = {

@@ -24,6 +24,10 @@ class DeployArgs(LabelOptions):
             raise ValueError("max_replicas is below min_replicas")
         return self
 
+    def check_models(self) -> None:
+        for task in self.tasks:
+            self.models_by_language(task)
+
 
 def parse_args(args: dict[str, Any]) -> DeployArgs:
     try:

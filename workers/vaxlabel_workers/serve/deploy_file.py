@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ray._private.state import jobs
 from ray.runtime_env import RuntimeEnv
 from ray.serve.config import AutoscalingConfig, GangSchedulingConfig, RequestRouterConfig
-from ray.serve.schema import ServeDeploySchema
+from ray.serve.schema import ServeApplicationSchema, ServeDeploySchema
 
 from vaxlabel_shared.errors import VaxlabelError, describe
 from vaxlabel_workers.serve.config import parse_args
@@ -52,12 +52,19 @@ def check_deploy_file(file: Path) -> ServeDeploySchema:
             raise VaxlabelError(f"{unknown}: no such setting")
         for app in config.applications:
             if app.import_path == BUILDER:
-                parse_args(app.args)
+                _check_app(app)
     except ValidationError as error:
         raise VaxlabelError(f"{file}: {describe(error)}") from None
     except VaxlabelError as error:
         raise VaxlabelError(f"{file}: {error}") from None
     return config
+
+
+def _check_app(app: ServeApplicationSchema) -> None:
+    names = [*(task.capitalize() for task in parse_args(app.args).tasks), "Consumer", "Api"]
+    for deployment in app.deployments:
+        if deployment.name not in names:
+            raise VaxlabelError(f"{deployment.name}: no such deployment, only {', '.join(names)}")
 
 
 def _unknown_keys(content: Any, path: str = "") -> Iterator[str]:

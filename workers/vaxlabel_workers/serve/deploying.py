@@ -11,15 +11,22 @@ from ray.serve.exceptions import RayServeException
 from ray.serve.schema import ServeDeploySchema
 
 from vaxlabel_shared.errors import VaxlabelError
-from vaxlabel_workers.serve.health import read_health
+from vaxlabel_workers.serve.config import parse_args
+from vaxlabel_workers.serve.deploy_file import BUILDER
+from vaxlabel_workers.serve.health import app_details, read_health
 
 _POLL_S = 0.5
+_RETRIED_AT = "RETRIED_AT"
 
 _log = logging.getLogger(__name__)
 
 
 def deploy_and_wait(config: ServeDeploySchema) -> list[str]:
     """Returns the models that run. Deploying what is already deployed changes nothing."""
+    for app in config.applications:
+        if app.import_path == BUILDER:
+            # The builder would refuse them too, but Serve stops scaling an app whose build has failed.
+            parse_args(app.args).check_models()
     try:
         ray.init("auto", namespace="serve", log_to_driver=False, logging_level=logging.ERROR)
     except ConnectionError:
@@ -43,12 +50,24 @@ def _send(config: ServeDeploySchema) -> None:
         controller_options=config.controller_options,
     )
     for app in config.applications:
-        if read_health(app.name).status == "DEPLOY_FAILED":
-            # Serve gives up for good on a version whose replicas failed to start, so make this another.
-            variables = app.runtime_env.get("env_vars", {}) | {"DEPLOYED_AT": str(time.time())}
+        if mark := retry_mark(app_details(app.name)):
+            variables = app.runtime_env.get("env_vars", {}) | {_RETRIED_AT: mark}
             app.runtime_env = app.runtime_env | {"env_vars": variables}
     client: Any = _get_global_client()
     client.deploy_apps(config)
+
+
+def retry_mark(app: dict[str, Any]) -> str | None:
+    """Serve gives up for good on a version whose replicas failed to start, and a new mark makes another.
+
+    Later deploys keep the mark, since dropping it would restart every replica.
+    """
+    if any(each["status"] == "DEPLOY_FAILED" for each in app.get("deployments", {}).values()):
+        return str(time.time())
+    variables: dict[str, str] = (
+        (app.get("deployed_app_config") or {}).get("runtime_env", {}).get("env_vars", {})
+    )
+    return variables.get(_RETRIED_AT)
 
 
 def _wait(app_name: str) -> list[str]:

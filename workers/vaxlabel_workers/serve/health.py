@@ -48,10 +48,14 @@ def running_replicas(app_name: str) -> dict[str, list[str]]:
     }
 
 
+def app_details(app_name: str) -> dict[str, Any]:
+    """What Serve's REST API gives, or nothing. `serve.status()` says nothing of single replicas."""
+    client: Any = _get_global_client(raise_if_no_controller_running=False)
+    return client.get_serve_details()["applications"].get(app_name, {}) if client else {}
+
+
 def read_health(app_name: str) -> Health:
-    # What Serve's REST API gives. `serve.status()` says nothing of single replicas.
-    client = _get_global_client(raise_if_no_controller_running=False)
-    if not (app := client and client.get_serve_details()["applications"].get(app_name)):
+    if not (app := app_details(app_name)):
         return Health()
     health, deployments = Health(app["status"]), app["deployments"].values()
     short = _short_resources(deployments)
