@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from vaxlabel_shared.dates import is_time
 from vaxlabel_shared.formats.row import column_key
-from vaxlabel_shared.formats.spreadsheet import MARK_OF_RESULTS
+from vaxlabel_shared.formats.spreadsheet import FORMULA_ERRORS, MARK_OF_RESULTS
 from vaxlabel_shared.formats.table import META_PREFIX
 from vaxlabel_shared.records import BadPostError, Post, Result, parse_json
 
@@ -44,17 +44,6 @@ _LABEL_COLUMNS = re.compile(
 )
 # How R, pandas, databases and Excel spell an empty cell.
 _MISSING = frozenset({"", "NA", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "N/A", "#N/A", "\\N"})
-_FORMULA_ERRORS = (
-    "#NAME?",
-    "#VALUE!",
-    "#REF!",
-    "#ERROR!",
-    "#N/A",
-    "#DIV/0!",
-    "Err:501",
-    "Err:508",
-    "Err:509",
-)
 _CLOCK = re.compile(r"\d\d?:\d\d")
 # R writes row 100000 as 1e+05.
 _ROUND_NUMBER = re.compile(r"\de\+0\d")
@@ -101,7 +90,7 @@ def post_fields(cells: Mapping[str, Any], columns: Columns = _USUAL) -> dict[str
             break
     if layout.clock and "created_at" in fields:
         fields["created_at"] = _with_clock(str(fields["created_at"]), str(cells[layout.clock]))
-    if fields.get("text") in _FORMULA_ERRORS:
+    if fields.get("text") in FORMULA_ERRORS:
         raise BadPostError(f"text: a spreadsheet took it for a formula, and saved {fields['text']} instead")
     if isinstance(fields.get("text"), dict):
         raise BadPostError('text: is an object, not a string; from pandas, save with orient="records"')
@@ -154,7 +143,9 @@ def column_of_field(names: Sequence[str], columns: Columns = _USUAL) -> dict[str
     for field, usual in _COLUMNS_OF_FIELD.items():
         given = getattr(columns, field, None)
         candidates = usual if given is None else [column_key(given)] * bool(given)
-        if key := next((key for key in candidates if key in by_key), None):
+        if given and given in names:  # as it was typed, since `Text` may stand beside `text`
+            column_of[field] = given
+        elif key := next((key for key in candidates if key in by_key), None):
             column_of[field] = key if key in names else by_key[key]
         elif given:
             raise BadPostError(f"{given}: there is no such column")
