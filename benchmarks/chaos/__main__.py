@@ -116,7 +116,7 @@ def run(arguments: argparse.Namespace, folder: Path) -> bool:
             share = math.ceil((arguments.tweets - len(traffic.sent)) / (len(faults) - done + 1))
             pauses_s.append(strike(scene, fault, max(500, share)))
         traffic.trickling = False
-        traffic.burst(arguments.tweets - len(traffic.sent))
+        traffic.burst(arguments.tweets - len(traffic.sent) - 1)  # settling sends the last
         traffic.settle()
         traffic.wait(lambda: not traffic.pending(), "the last entries")
         traffic.sleep(1)  # for any result that comes twice

@@ -21,6 +21,7 @@ _ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps the node on loopback
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_worker_niceness": "0",  # at Ray's 15, any busy program starves the workers past their timeouts
+    "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "20",  # three tries of 5 s are too few on a busy machine
 }
 _OBJECT_STORE_BYTES = 512 * 1024**2
 _EXIT_WAIT_S = 5
