@@ -17,6 +17,7 @@ from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.connection import connect, connect_async
 from vaxlabel_shared.streams.inbox import Inbox
 from vaxlabel_shared.streams.keys import Keys
+from vaxlabel_shared.streams.requeue import requeue
 from vaxlabel_shared.streams.status import read_status
 
 
@@ -37,7 +38,7 @@ def test_the_documented_acl_user_works_over_tls(tmp_path):
         send(streams, [""])
         with pumping(url):
             drained(streams)
-        assert (labelled(streams), len(rejected(streams)), streams.requeue()) == (TEXTS, 1, 1)
+        assert (labelled(streams), len(rejected(streams)), requeue(streams)) == (TEXTS, 1, 1)
         assert read_status(streams).labelled_posts == len(TEXTS)
         assert admin.execute_command("ACL", "LOG") == []
         admin.execute_command("ACL", "SETUSER", "vaxlabel", "-info")

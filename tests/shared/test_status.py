@@ -29,13 +29,24 @@ def healthy(streams):
         ),
         (["XADD vaxlabel:tweets MAXLEN 1 * text a"] * 3, "lost before they were labelled: 2,"),
         (["CONFIG SET maxmemory 1gb maxmemory-policy allkeys-lru"], "may delete whole streams"),
+        (["XADD vaxlabel:progress * total 1 added 1 rejected 20"], "rejected: 20 of 21"),
+        (
+            [
+                "XADD vaxlabel:tweets {older} text a",
+                "XGROUP CREATE vaxlabel:tweets labellers $",
+                "XGROUP CREATE vaxlabel:tweets audit 0",
+                "HSET vaxlabel:ledger added 1 settled 1 first {older}",
+            ],
+            "The group audit is 3 hours behind",
+        ),
         (["CONFIG SET maxmemory 1"], "Redis is full"),
         (["CONFIG SET appendonly no"], "no append-only file"),
     ],
 )
 def test_status_says_what_is_wrong(healthy, commands, words):
+    old, older = (f"{int(time.time() - age_s) * 1000}-0" for age_s in (600, 3 * 3600))
     for command in commands:
-        healthy.redis.execute_command(*command.replace("{old}", f"{int(time.time() - 600) * 1000}-0").split())
+        healthy.redis.execute_command(*command.replace("{old}", old).replace("{older}", older).split())
     [problem] = read_status(healthy).problems
     assert words in problem
 

@@ -8,14 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from redis import ResponseError
 
-from tests.support.pumping import TEXTS, drained, labelled, pumping, rejected, send
+from tests.support.pumping import TEXTS, drained, labelled, pending, pumping, rejected, send
 from tests.support.redis_faults import every_other, relay_to
+from vaxlabel_shared.archive import rejections
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.records import MAX_BATCH_BYTES, Post
 from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.connection import connect, connect_async
 from vaxlabel_shared.streams.entries import parse_entry
 from vaxlabel_shared.streams.inbox import Inbox
+from vaxlabel_shared.streams.requeue import requeue
 from vaxlabel_shared.streams.status import read_status
 
 JSON = st.recursive(
@@ -76,7 +78,7 @@ def test_committing_again_writes_nothing(redis_url, streams):
     streams.redis.xadd(streams.keys.tweets, {"text": "c"})
     assert read_status(streams).waiting_entries == 2
     assert commit_pending(redis_url, streams.keys, times=2) == [3, 0]
-    assert list(streams.results()) == [[{"text": "a"}, {"text": "b"}, {"text": "c"}]]
+    assert labelled(streams) == ["a", "b", "c"]
     now = read_status(streams)
     assert (now.waiting_entries, now.entries_in_progress, now.labelled_posts, now.rejected) == (0, 0, 3, 1)
 
@@ -91,7 +93,7 @@ def test_a_commit_that_cannot_finish_changes_nothing(redis_url, streams, fault, 
     with pytest.raises(ResponseError, match=message):
         commit_pending(redis_url, streams.keys)
     assert streams.redis.xlen(streams.keys.labels) == 0
-    assert streams.group()["pending"] == 1
+    assert pending(streams) == 1
 
 
 def test_odd_posts_affect_only_themselves(redis_url, streams):
@@ -131,10 +133,30 @@ def test_requeue_restores_each_form_once_though_replies_are_lost(redis_url, stre
     commit_pending(redis_url, streams.keys)
     with relay_to(redis_url) as relay:
         relay.lose_reply = every_other(lambda request, _: b"EVALSHA" in request)
-        Streams(connect(relay.url), streams.keys).requeue()
+        requeue(Streams(connect(relay.url), streams.keys))
     again = [fields for _, fields in streams.redis.xrange(streams.keys.tweets)[3:]]
     assert again == [plain, unreadable, {b"batch": b'[{"text": 5}]'}]
     assert (relay.lose_reply.count, rejected(streams)) == (6, [])
+
+
+def test_requeue_reaches_the_archive_and_doubles_nothing_that_is_in_redis_too(streams, tmp_path, monkeypatch):
+    monkeypatch.setattr(rejections, "MOST_ENTRIES", 2)
+    monkeypatch.setattr(rejections, "_FILE_ENTRIES", 4)
+    redis, keys = streams.redis, streams.keys
+    ids = [
+        redis.xadd(keys.rejected, {"index": 0, "reason": "ab"[number % 2], "input": number})
+        for number in range(10)
+    ]
+    [(_, fields)] = redis.xrange(keys.rejected, ids[7], ids[7])
+    later = redis.xrange(keys.rejected, ids[8])
+    rejections.move_overflow(streams, tmp_path)
+    assert (requeue(streams, "A", [tmp_path]), read_status(streams).rejected) == (5, 5)
+    redis.delete(keys.rejected)
+    for entry_id, its_fields in [(ids[7], fields), later[1]]:  # as if the archiver had died before a trim
+        redis.xadd(keys.rejected, its_fields, entry_id)
+    assert [requeue(streams, "", [tmp_path]) for _ in range(2)] == [5, 0]
+    assert sorted(json.loads(fields[b"batch"])[0] for _, fields in redis.xrange(keys.tweets)) == [*range(10)]
+    assert read_status(streams).rejected == 0
 
 
 def test_a_push_whose_replies_are_lost_sends_each_post_once(redis_url, streams):

@@ -1,6 +1,7 @@
 """The Consumer's loop in a thread, with a function in place of the models."""
 
 import asyncio
+import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ from unittest.mock import patch
 
 from tests.support.processes import eventually
 from vaxlabel_shared.streams import connection
+from vaxlabel_shared.streams.entries import read_rejection
 from vaxlabel_shared.streams.inbox import Inbox
-from vaxlabel_shared.streams.keys import Keys
+from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_workers.serve.pump import Pump
 
 TEXTS = [f"post {number:03}" for number in range(600)]
@@ -57,8 +59,13 @@ def drained(streams):
 
 
 def labelled(streams):
-    return sorted(result["text"] for batch in streams.results() for result in batch)
+    entries = streams.redis.xrange(streams.keys.labels)
+    return sorted(result["text"] for _, fields in entries for result in json.loads(fields[b"results"]))
 
 
 def rejected(streams):
-    return [rejection for page in streams.rejections() for rejection in page]
+    return [read_rejection(fields) for _, fields in streams.redis.xrange(streams.keys.rejected)]
+
+
+def pending(streams):
+    return streams.redis.xpending(streams.keys.tweets, GROUP)["pending"]

@@ -41,6 +41,15 @@ def test_a_killed_push_is_finished_by_the_next_and_repeated_only_when_asked(redi
         assert labelled(streams) == sorted(TEXTS * 4)
 
 
+def test_a_folder_pushed_again_sends_only_what_is_new_in_it(streams, tmp_path):
+    (folder := tmp_path / "posts").mkdir()
+    (folder / "b.csv").write_text("text\nold\nolder\n")
+    vaxlabel("push", folder)
+    (folder / "a.csv").write_text("text\nnew\n")
+    assert "sent them: 2 " in vaxlabel("push", folder).stderr
+    assert streams.backlog().posts == 3
+
+
 @pytest.mark.parametrize(("post", "sent"), [({"text": "a"}, 2), ({"text": "a", "id": "1"}, 1)])
 def test_the_same_line_in_a_later_pipe_is_new_unless_it_has_an_id(streams, post, sent):
     for _ in range(2):

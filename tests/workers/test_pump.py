@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from tests.support.processes import eventually
-from tests.support.pumping import TEXTS, drained, echo, labelled, pumping, rejected, send
+from tests.support.pumping import TEXTS, drained, echo, labelled, pending, pumping, rejected, send
 from tests.support.redis_faults import every_other, killable_redis, relay_to
 from vaxlabel_shared.records import Post
 from vaxlabel_shared.streams.client import Streams
@@ -92,7 +92,7 @@ def test_stopping_commits_the_batches_in_hand(redis_url, streams):
         eventually(gate.holding.is_set)
         threading.Timer(0.2, gate.open.set).start()
     assert labelled(streams) == gate.seen
-    assert streams.group()["pending"] == 0
+    assert pending(streams) == 0
 
 
 def test_work_goes_on_after_redis_is_killed_with_batches_in_hand(tmp_path, caplog):
@@ -111,7 +111,7 @@ def test_work_goes_on_after_redis_is_killed_with_batches_in_hand(tmp_path, caplo
 
 def test_work_goes_on_after_redis_falls_silent(redis_url, streams, caplog):
     with relay_to(redis_url) as relay, pumping(f"{relay.url}?socket_timeout=0.5"):
-        eventually(streams.group)
+        eventually(lambda: streams.redis.exists(streams.keys.tweets))
         relay.silent = True
         send(streams)
         eventually(lambda: "Timeout" in caplog.text)

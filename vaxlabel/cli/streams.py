@@ -3,8 +3,8 @@
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,7 +14,6 @@ from vaxlabel.cli.progress import progress
 
 if TYPE_CHECKING:
     from vaxlabel.cli.input_files import InputFiles
-    from vaxlabel_shared.records import Post
     from vaxlabel_shared.streams.client import Streams
 
 _POLL_S = 0.05
@@ -33,32 +32,26 @@ def push(
 ) -> None:
     """Send files to the running service. Run it again to finish an interrupted push."""
     from vaxlabel.client import open_streams
+    from vaxlabel_shared.formats.posts import is_pipe
     from vaxlabel_shared.streams.sending import Sender, as_batches
 
     streams = open_streams()
     sender = Sender(streams.redis, streams.keys, max_backlog)
-    lost_before, all_have_ids = streams.backlog().lost_entries, True
-
-    def noting_ids(posts: Iterable["Post"]) -> Iterator["Post"]:
-        nonlocal all_have_ids
-        for post in posts:
-            all_have_ids &= post.id is not None
-            yield post
-
-    batches = (batch for group in inputs.groups() for batch in as_batches(noting_ids(group)))
-    source = "a pipe" if inputs.is_live else str(inputs.paths[0].resolve())
+    lost_before = streams.backlog().lost_entries
     try:
         with inputs.progress("Sending") as advance:
-            for sent in sender.send(sender.unsent(batches, source, again)):
-                advance(sent.posts)
+            for path in inputs.paths:
+                batches = (batch for group in inputs.groups(path) for batch in as_batches(group))
+                file = None if is_pipe(path) else path.resolve()
+                for sent in sender.send(sender.unsent(batches, file, again)):
+                    advance(sent.posts)
     finally:
         if sender.skipped:
             advice = "" if again else " (--again sends those of a finished push once more)"
             _say(f"Posts left out, since an earlier push sent them: {sender.skipped:,}{advice}")
         _say(f"Posts sent: {sender.sent:,}")
     lost = wait and sender.last_entry_id and _wait_through(streams, sender.last_entry_id) - lost_before
-    # Without ids, the same lines in a later pipe may well be new posts.
-    sender.finish(remember=all_have_ids or not inputs.is_live)
+    sender.finish()
     if lost:
         _say(f"Entries lost meanwhile, perhaps of this push: {lost:,}. See `vaxlabel status`.")
     inputs.finish()
@@ -110,11 +103,23 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="For scripts.")]
 
 def requeue(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Only those whose reason contains this.")] = "",
+    archive: Annotated[
+        Path | None,
+        typer.Option(exists=True, file_okay=False, help="Where the archive is, if it was moved or copied."),
+    ] = None,
 ) -> None:
     """Move rejected posts back to the input, to be tried again."""
     from vaxlabel.client import open_streams
+    from vaxlabel_shared.archive.history import archive_folders
+    from vaxlabel_shared.archive.rejections import missing_rejections
+    from vaxlabel_shared.streams.requeue import requeue as put_back
 
-    _say(f"Rejections put back: {open_streams().requeue(reason):,}")
+    streams = open_streams()
+    folders = archive_folders(streams, archive)
+    _say(f"Rejections put back: {put_back(streams, reason, folders):,}")
+    if gap := missing_rejections(streams, folders):
+        _say(gap)
+        raise typer.Exit(1)
 
 
 def _say(message: str) -> None:

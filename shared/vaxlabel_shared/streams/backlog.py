@@ -1,11 +1,8 @@
 """What the service has still to label, and what it has lost."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from vaxlabel_shared.streams.entries import id_parts
-from vaxlabel_shared.streams.keys import Keys
-from vaxlabel_shared.streams.scripts import Scripts
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,3 @@ class Backlog:
     def includes_up_to(self, entry_id: bytes) -> bool:
         """Whether this entry, or any before it, is unfinished."""
         return self.oldest_id is not None and id_parts(self.oldest_id) <= id_parts(entry_id)
-
-
-async def read_backlog_async(redis: Any, keys: Keys) -> Backlog:
-    return Backlog(*await Scripts(redis, keys).run("backlog", 1))

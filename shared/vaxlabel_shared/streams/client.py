@@ -15,8 +15,7 @@ from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.records import Post, ResultData
 from vaxlabel_shared.streams.backlog import Backlog
 from vaxlabel_shared.streams.connection import block_ms
-from vaxlabel_shared.streams.entries import Fields, fields_to_resend, read_rejection
-from vaxlabel_shared.streams.entries import id_parts as id_parts
+from vaxlabel_shared.streams.entries import Fields, id_parts, read_rejection
 from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_shared.streams.scripts import Scripts
 from vaxlabel_shared.streams.sending import (
@@ -60,14 +59,10 @@ class Streams:
             yield from sender.send(as_batches(posts))
         except RecordChangedError:  # unlike the command, this cannot resume
             raise VaxlabelError("Redis has lost its last writes, among them posts of this push") from None
-        sender.finish(remember=False)
+        sender.finish()
 
     def backlog(self, with_size: bool = True) -> Backlog:
         return Backlog(*self._scripts.run("backlog", int(with_size)))
-
-    def group(self) -> dict[str, Any] | None:
-        groups = self.redis.xinfo_groups(self.keys.tweets) if self.redis.exists(self.keys.tweets) else []
-        return next((group for group in groups if group["name"] == GROUP.encode()), None)
 
     def is_settled(self, entry_id: bytes) -> bool:
         """Whether the entry has its outcome, or is lost and will never have one."""
@@ -141,25 +136,6 @@ class Streams:
             ):
                 _check_in_time(oldest, time.monotonic() - last_heard, timeout_s)
 
-    def results(self) -> Iterator[list[ResultData]]:
-        for page in self._pages(self.keys.labels):
-            yield [result for _, fields in page for result in orjson.loads(fields[b"results"])]
-
-    def rejections(self) -> Iterator[list[dict[str, Any]]]:
-        for page in self._pages(self.keys.rejected):
-            yield [read_rejection(fields) for _, fields in page]
-
-    def requeue(self, reason: str = "") -> int:
-        """Move the rejections whose reason contains `reason` back to the input. Returns how many."""
-        moved = 0
-        for page in self._pages(self.keys.rejected, entries=8):  # each may be a whole batch
-            for entry_id, fields in page:
-                rejection = read_rejection(fields)
-                resent = [part for pair in fields_to_resend(rejection).items() for part in pair]
-                if resent and reason.lower() in rejection["reason"].lower():
-                    moved += patiently(partial(self._scripts.run, "requeue", entry_id, *resent))
-        return moved
-
     def _page_after(
         self, key: str, position: bytes, block: bool = False, at_most_s: float | None = None
     ) -> Page:
@@ -170,14 +146,6 @@ class Streams:
             lambda: self.redis.xread({key: position}, _PAGE_ENTRIES, wait_ms if block else None), at_most_s
         )
         return next(iter(reply.values()), [])
-
-    def _pages(self, key: str, entries: int = _PAGE_ENTRIES) -> Iterator[Page]:
-        """What the stream holds now; a busy stream would otherwise never end."""
-        start = b"-"
-        for newest, _ in self.redis.xrevrange(key, count=1):
-            while page := self.redis.xrange(key, start, newest, entries):
-                yield page
-                start = b"(" + page[-1][0]
 
 
 def _check_in_time(entry_id: bytes, waited_s: float, timeout_s: float | None) -> None:

@@ -14,6 +14,7 @@ class Keys:
         self.archives = f"{prefix}:archives"
         self.ledger = f"{prefix}:ledger"
         self.finished = f"{prefix}:finished"
+        self.requeued = f"{prefix}:requeued"
         self.turn = f"{prefix}:turn"
 
     def tries(self, entry_id: bytes, place: int) -> str:

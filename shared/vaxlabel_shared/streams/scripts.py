@@ -1,6 +1,6 @@
 """The Lua scripts in lua/, for a plain or an asyncio client.
 
-All run when Redis is full, or it could never drain. Only `push` is refused then.
+All run when Redis is full, or it could never drain. Only `push` and `requeue` are refused then.
 """
 
 from functools import cache

@@ -8,16 +8,21 @@ from typing import Any
 import orjson
 from redis import ResponseError
 
-from vaxlabel_shared.archive.registry import archive_problems, trimmed
+from vaxlabel_shared.archive.registry import archive_problems, group_floors
 from vaxlabel_shared.streams.backlog import Backlog
 from vaxlabel_shared.streams.client import Streams
-from vaxlabel_shared.streams.entries import id_parts
-from vaxlabel_shared.streams.keys import Keys
+from vaxlabel_shared.streams.entries import Fields, id_parts
+from vaxlabel_shared.streams.keys import GROUP
+from vaxlabel_shared.streams.requeue import count_rejections
+
+Commits = list[tuple[float, Fields]]  # the last 1,000 or so, each with its age in seconds
 
 RATE_WINDOW_S = 10
 _STALLED_S = 60
 _BEHIND_S = 300
 _RECENT_LOSS_S = 86_400
+_RECENT_REJECTIONS_S, _FEW_REJECTIONS = 600, 10
+_HELD_INPUT_S = 3600
 _NEARLY_FULL = 0.9
 
 
@@ -40,23 +45,25 @@ class Status:
 
 def read_status(streams: Streams) -> Status:
     redis, keys, backlog = streams.redis, streams.keys, streams.backlog()
-    newest = redis.xrevrange(keys.progress, count=1)
-    quiet_s = (backlog.now_ms - id_parts(newest[0][0])[0]) / 1000 if newest else backlog.age_s
+    commits = [(_age_s(at, backlog), fields) for at, fields in redis.xrange(keys.progress)]
+    quiet_s = commits[-1][0] if commits else backlog.age_s
     health = orjson.loads(redis.get(keys.replicas) or b"{}")
     return Status(
         waiting_entries=backlog.waiting_entries,
         entries_in_progress=backlog.entries_in_progress,
         backlog_posts=backlog.posts,
         backlog_age_s=backlog.age_s,
-        labelled_posts=int(newest[0][1][b"total"]) if newest else 0,
-        rejected=redis.xlen(keys.rejected) + trimmed(streams, "trimmed_rejected"),
+        labelled_posts=int(commits[-1][1][b"total"]) if commits else 0,
+        rejected=count_rejections(streams),
         lost_entries=backlog.lost_entries,
-        posts_per_second=_rate(redis, keys, backlog.now_ms),
+        posts_per_second=_rate(commits),
         replicas=health.get("replicas", {}),
         models=health.get("models", []),
         problems=[
             *health.get("problems", []),
             *_backlog_problems(backlog, bool(health), quiet_s),
+            *_rejection_problems(commits),
+            *_group_problems(streams, backlog),
             *_redis_problems(redis),
             *archive_problems(streams),
         ],
@@ -91,8 +98,28 @@ def _backlog_problems(backlog: Backlog, has_consumer: bool, quiet_s: float) -> I
         yield (
             f"Entries lost before they were labelled: {backlog.lost_entries:,}, the last noticed at "
             f"{when:%Y-%m-%d %H:%M} UTC. Something else deleted or trimmed the input stream, as MAXLEN in "
-            "a producer's XADD does. Those posts must be sent again."
+            "a producer's XADD does. Send those posts again; `push` needs --again."
         )
+
+
+def _rejection_problems(commits: Commits) -> Iterator[str]:
+    labelled, rejected = (_sum(commits, name, _RECENT_REJECTIONS_S) for name in (b"added", b"rejected"))
+    if rejected > max(labelled, _FEW_REJECTIONS):
+        yield (
+            f"Most of the latest posts were rejected: {rejected:,} of {labelled + rejected:,}. "
+            "`vaxlabel export --rejected` says why."
+        )
+
+
+def _group_problems(streams: Streams, backlog: Backlog) -> Iterator[str]:
+    key = streams.keys.tweets
+    for name, floor in group_floors(streams.redis, key).items():
+        for entry_id, _ in streams.redis.xrange(key, f"({floor}", count=1) if name != GROUP else []:
+            if (age_s := _age_s(entry_id, backlog)) > _HELD_INPUT_S:
+                yield (
+                    f"The group {name} is {duration(age_s)} behind, so the input piles up in Redis. "
+                    f"If it is not in use: XGROUP DESTROY {key} {name}"
+                )
 
 
 def _redis_problems(redis: Any) -> Iterator[str]:
@@ -122,14 +149,16 @@ def _redis_problems(redis: Any) -> Iterator[str]:
         yield "This Redis is a read-only replica. Name its primary in VAXLABEL_REDIS_URL."
 
 
-def _rate(redis: Any, keys: Keys, now_ms: int) -> float:
-    since_ms = now_ms - RATE_WINDOW_S * 1000
-    recent = redis.xrange(keys.progress, since_ms)
-    if not recent:
-        return 0.0
-    # A busy service trims this stream to less than the window.
-    first_id, first = recent[0]
-    if len(recent) == redis.xlen(keys.progress) and first[b"total"] != first[b"added"]:
-        since_ms = id_parts(first_id)[0]
-    posts = sum(int(fields[b"added"]) for _, fields in recent)
-    return round(posts * 1000 / max(1, now_ms - since_ms), 1)
+def _rate(commits: Commits) -> float:
+    window_s: float = RATE_WINDOW_S
+    if commits and commits[0][1][b"total"] != commits[0][1][b"added"]:
+        window_s = min(window_s, max(commits[0][0], 0.001))  # a busy service has trimmed the rest
+    return round(_sum(commits, b"added", RATE_WINDOW_S) / window_s, 1)
+
+
+def _sum(commits: Commits, name: bytes, within_s: float) -> int:
+    return sum(int(fields.get(name, 0)) for age_s, fields in commits if age_s <= within_s)
+
+
+def _age_s(entry_id: bytes, backlog: Backlog) -> float:
+    return (backlog.now_ms - id_parts(entry_id)[0]) / 1000

@@ -10,7 +10,8 @@ import logging
 import math
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
 
 from redis import RedisError
 
@@ -32,10 +33,13 @@ _REASON = f"the models failed on this post {MOST_TRIES} times, while they labell
 _log = logging.getLogger("ray.serve")
 
 
-class _Suspect(NamedTuple):
+@dataclass
+class _Suspect:
     entry: Entry
     place: int
     post: Post
+    failures: int | None = None
+    """Alone and in a row. Redis is asked only once, for what earlier Consumers have counted."""
 
 
 async def label_in_time(label: Label, posts: Sequence[Post]) -> Results:
@@ -47,8 +51,16 @@ async def label_in_time(label: Label, posts: Sequence[Post]) -> Results:
 
 
 class Isolation:
-    def __init__(self, inbox: Inbox, label: Label, turn_ms: int, pause_s: float):
-        self._inbox, self._label, self._turn_ms, self._pause_s = inbox, label, turn_ms, pause_s
+    def __init__(
+        self,
+        inbox: Inbox,
+        label: Label,
+        make_way: Callable[[], Awaitable[None]],
+        turn_ms: int,
+        pause_s: float,
+    ):
+        self._inbox, self._label, self._make_way = inbox, label, make_way
+        self._turn_ms, self._pause_s = turn_ms, pause_s
 
     async def label(self, entries: list[Entry], singly: bool) -> Results:
         """Outlasts any outage. A post that is to blame moves to its entry's rejections, and has no result."""
@@ -75,6 +87,7 @@ class Isolation:
             try:
                 async with self._inbox.turn(self._turn_ms):
                     if await self._try([_control("en")]) is not None:
+                        await self._make_way()
                         if len(piece) == 1:
                             return await self._try_alone(piece[0])
                         return await self._try([suspect.post for suspect in piece])
@@ -83,18 +96,22 @@ class Isolation:
             await asyncio.sleep(self._pause_s)
 
     async def _try_alone(self, suspect: _Suspect) -> Results | None:
-        entry, place, post = suspect
-        tries = await self._inbox.tries(entry.id, place)
-        if tries >= MOST_TRIES:
+        entry, place, post = suspect.entry, suspect.place, suspect.post
+        if suspect.failures is None:
+            suspect.failures = await self._inbox.tries(entry.id, place)
+        if suspect.failures >= MOST_TRIES:
             _log.error("Rejecting post %d of entry %s: %s.", place, entry.id.decode(), _REASON)
             entry.refuse(place, _REASON)
             return []
-        # Counted beforehand and in Redis, since the process that this post kills may be ours.
-        await self._inbox.set_tries(entry.id, place, tries + 1)
-        others_succeed = not tries or await self._others_succeed(post)
-        results = await self._try([post])
-        if results is not None or not others_succeed:
-            await self._inbox.set_tries(entry.id, place, 0)
+        try:
+            # Counted beforehand and in Redis, since the process that this post kills may be ours.
+            await self._inbox.set_tries(entry.id, place, suspect.failures + 1)
+            others_succeed = not suspect.failures or await self._others_succeed(post)
+            results = await self._try([post])
+            suspect.failures = suspect.failures + 1 if results is None and others_succeed else 0
+        finally:  # a try that a redeploy or Redis has cut short is not the post's fault
+            with suppress(RedisError):
+                await self._inbox.set_tries(entry.id, place, suspect.failures)
         if results is None:
             await asyncio.sleep(self._pause_s)
         return results

@@ -22,6 +22,7 @@ from vaxlabel_workers.serve.isolation import Isolation, Label, label_in_time
 _BATCH_POSTS, _LARGE_BATCH_POSTS = 256, 1024
 _QUICK_POSTS_PER_S = 500
 _TIDY_EVERY_S = 1.0
+_BEATS_IN_A_SPELL = 5
 # An entry that was abandoned this often may be what kills its Consumers.
 _SUSPECT_DELIVERIES = 3
 
@@ -54,12 +55,12 @@ class Pump:
         self._inbox, self._label, self._observe = inbox, label, observe
         self._reclaim_ms = int(reclaim_after_s * 1000)
         self._beat_s = min(_TIDY_EVERY_S, reclaim_after_s / 3)
-        self._isolation = Isolation(inbox, label, self._reclaim_ms, self._beat_s)
+        self._isolation = Isolation(inbox, label, self._make_way, self._reclaim_ms, self._beat_s)
         self._batches: set[asyncio.Task[None]] = set()
         self._troubled: set[asyncio.Task[Any]] = set()
         self._held: set[bytes] = set()
         self._batch_posts = _BATCH_POSTS
-        self._next_reclaim = 0.0
+        self._next_reclaim = self._spell_ends = self._next_spell = 0.0
         self._stopping = False
 
     def stop(self) -> None:
@@ -80,20 +81,44 @@ class Pump:
                 except RedisError as error:
                     _log.warning("Cannot read from Redis, trying again: %s", error)
                     await asyncio.sleep(self._beat_s)
-            await asyncio.gather(*self._batches, return_exceptions=True)
+            while self._batches:
+                await asyncio.wait(self._batches, timeout=_TIDY_EVERY_S)
+                self.stop()  # on Python 3.11, a Redis write that has just finished swallows a cancellation
         finally:
             for task in (tending, *self._batches):
                 task.cancel()
 
     async def _start_batch(self) -> None:
-        # New batches would blur the search for a post that kills replicas, and die with it.
-        if self._batches and (len(self._batches) >= self.window or self._troubled):
+        if self._batches and not self._has_room():
             await asyncio.wait(self._batches, timeout=self._beat_s, return_when=asyncio.FIRST_COMPLETED)
         elif batch := [delivery for delivery in await self._take() if delivery.id not in self._held]:
             self._held.update(delivery.id for delivery in batch)
             task = asyncio.create_task(self._process(batch))
             self._batches.add(task)
             task.add_done_callback(self._batches.discard)
+        else:
+            self._spell_ends = 0
+
+    def _has_room(self) -> bool:
+        if self._troubled and time.monotonic() >= self._spell_ends:
+            return False
+        return len(self._batches - self._troubled) < self.window and len(self._troubled) < 2 * self.window
+
+    async def _make_way(self) -> None:
+        """Comes before each try at a failed batch.
+
+        New batches would die with a post that kills replicas, yet must not wait out the whole search for
+        it. So the two have the models in alternate spells.
+        """
+        if time.monotonic() < self._next_spell:
+            return
+        spell_s = _BEATS_IN_A_SPELL * self._beat_s
+        self._spell_ends = time.monotonic() + spell_s
+        with suppress(TimeoutError):  # a call that hangs must not hold up the search as well
+            async with asyncio.timeout(spell_s + self._reclaim_ms / 1000):
+                while self._has_room() or self._batches - self._troubled:  # noqa: ASYNC110
+                    await asyncio.sleep(self._beat_s / 20)
+        self._spell_ends, self._next_spell = 0, time.monotonic() + spell_s
 
     async def _take(self) -> list[Delivery]:
         if time.monotonic() >= self._next_reclaim:

@@ -58,9 +58,7 @@ if #ids > 0 then
   elseif sortable(newest) > sortable(floor) then
     redis.call('HSET', LEDGER, 'floor', newest)
   end
-end
-if labelled > 0 then
-  local total = labelled + (last and tonumber(last[2][2]) or 0)
-  redis.call('XADD', PROGRESS, 'MAXLEN', '~', 1000, '*', 'total', string.format('%d', total), 'added', labelled)
+  local total = string.format('%d', labelled + (last and tonumber(last[2][2]) or 0))
+  redis.call('XADD', PROGRESS, 'MAXLEN', '~', 1000, '*', 'total', total, 'added', labelled, 'rejected', rejected)
 end
 return {labelled, rejected, NOW_MS}

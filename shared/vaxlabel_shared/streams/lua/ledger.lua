@@ -1,7 +1,7 @@
 -- Goes before every script: the ledger, which keeps what the group and the stream forget when deleted.
 --
 -- LEDGER is a hash:
---   era            goes up whenever the input stream is found deleted or replaced
+--   era            changes whenever the input stream is found deleted or replaced, or this hash is
 --   added, first   that stream's count of entries ever added, and its first id, as last seen
 --   settled        how many of those entries are finished or lost
 --   floor          every entry up to this id is settled; FINISHED has the finished ones beyond it
@@ -81,7 +81,8 @@ local function survey()
     saved = saved, groups = {}, floor = saved.floor or '0-0',
     added = stream['entries-added'], first = stream.entries[1] and stream.entries[1][1] or '0-0',
   }
-  for _, name in ipairs({'era', 'settled', 'lost', 'lost_ms'}) do now[name] = tonumber(saved[name]) or 0 end
+  for _, name in ipairs({'settled', 'lost', 'lost_ms'}) do now[name] = tonumber(saved[name]) or 0 end
+  now.era = tonumber(saved.era) or clock[1] * 1000000 + clock[2]
   for at, fields in ipairs(stream.groups) do
     now.groups[at] = as_table(fields)
     if now.groups[at].name == GROUP then now.group = now.groups[at] end
