@@ -14,6 +14,7 @@ from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.connection import connect
 from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_shared.streams.status import read_status
+from vaxlabel_workers.serve import pump
 
 
 class Gate:
@@ -61,6 +62,23 @@ def test_single_tweets_are_gathered_and_large_entries_keep_to_the_window(redis_u
     assert max(most) == 2
     assert total(reports, "labelled") == sum(sizes)
     assert all(report.latency_s >= 0.04 for report in reports if report.labelled)
+
+
+def test_a_trickle_does_not_fill_the_window(redis_url, streams, monkeypatch):
+    monkeypatch.setattr(pump, "_GATHER_S", 60)
+    sizes = []
+
+    async def while_more_arrive(posts):
+        sizes.append(len(posts))
+        for text in TEXTS[1:6] if len(sizes) == 1 else []:
+            send(streams, [text])
+            await asyncio.sleep(0.05)
+        return await echo(posts)
+
+    send(streams, TEXTS[:1])
+    with pumping(redis_url, while_more_arrive):
+        drained(streams)
+    assert sizes == [1, 5]
 
 
 def test_a_dead_consumers_entries_are_taken_over_once_and_its_name_is_dropped(redis_url, streams):

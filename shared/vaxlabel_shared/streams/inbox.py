@@ -32,6 +32,8 @@ class Delivery(NamedTuple):
     id: bytes
     fields: Fields
     earlier_deliveries: int
+    posts: int
+    """Estimated."""
 
 
 class Committed(NamedTuple):
@@ -64,7 +66,7 @@ class Inbox:
         self._delivered, batch = await self._scripts.run(
             "take", self._name, posts, posts * _BYTES_PER_POST, _ENTRY_BYTES, *idle_ms
         )
-        return [Delivery(entry_id, _as_fields(flat), earlier) for entry_id, flat, earlier in batch]
+        return [Delivery(entry_id, _as_fields(flat), *counts) for entry_id, flat, *counts in batch]
 
     async def hold(self, entry_ids: Collection[bytes], for_ms: int) -> None:
         """Tell other consumers that these entries are still being worked on, and any turn still in use."""

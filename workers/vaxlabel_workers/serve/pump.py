@@ -21,6 +21,7 @@ from vaxlabel_workers.serve.isolation import Isolation, Label, label_in_time
 # A call to a model costs the same few milliseconds at any size, which counts only when models are fast.
 _BATCH_POSTS, _LARGE_BATCH_POSTS = 256, 1024
 _QUICK_POSTS_PER_S = 500
+_FEW_POSTS, _GATHER_S = 64, 0.1
 _TIDY_EVERY_S = 1.0
 _BEATS_IN_A_SPELL = 5
 # An entry that was abandoned this often may be what kills its Consumers.
@@ -96,6 +97,9 @@ class Pump:
             task = asyncio.create_task(self._process(batch))
             self._batches.add(task)
             task.add_done_callback(self._batches.discard)
+            if sum(delivery.posts for delivery in batch) < _FEW_POSTS:
+                # Caught up. Tiny batches would fill the window, and look like a backlog to the autoscaler.
+                await asyncio.wait([task], timeout=_GATHER_S)
         else:
             self._spell_ends = 0
 
@@ -131,7 +135,7 @@ class Pump:
     async def _process(self, batch: list[Delivery]) -> None:
         ids = [delivery.id for delivery in batch]
         try:
-            entries = [parse_entry(entry_id, fields) for entry_id, fields, _ in batch]
+            entries = [parse_entry(delivery.id, delivery.fields) for delivery in batch]
             suspect = any(delivery.earlier_deliveries >= _SUSPECT_DELIVERIES for delivery in batch)
             await self._commit(entries, await self._results(entries, suspect))
         except asyncio.CancelledError:

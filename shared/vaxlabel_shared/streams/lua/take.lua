@@ -2,7 +2,7 @@
 -- Hands a consumer one batch: abandoned entries if it asks for those, or else new ones.
 -- ARGV: the consumer; posts and bytes that fill a batch; the most bytes in an entry; and, to ask for
 -- abandoned entries, how long they must have been idle, in ms.
--- Returns the last id delivered, and for each entry its id, fields and count of earlier deliveries.
+-- Returns the last id delivered, and for each entry its id, fields, earlier deliveries and posts.
 local consumer, idle_ms = ARGV[1], ARGV[5]
 local posts_left, bytes_left, most_bytes = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 -- Sizes are unknown until entries are read, so this many large ones may overfill a batch.
@@ -24,7 +24,7 @@ local function add(entry, deliveries)
     redis.call('XACK', TWEETS, GROUP, id)
   else
     -- An entry past the limit stays here, and commit.lua copies it to the rejected stream.
-    batch[#batch + 1] = {id, bytes > most_bytes and {} or fields, deliveries}
+    batch[#batch + 1] = {id, bytes > most_bytes and {} or fields, deliveries, posts}
   end
   return posts
 end
