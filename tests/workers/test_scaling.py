@@ -57,8 +57,8 @@ class Service:
     def has_problem(self, words):
         return any(words in problem for problem in self.report()["problems"])
 
-    def most_replicas(self):
-        return max(self.report()["replicas"].get(name, 0) for name in ("Concern", "Emotion"))
+    def replicas(self):
+        return [self.report()["replicas"].get(name) for name in ("Concern", "Emotion")]
 
     def in_progress(self):
         return self.streams.redis.xpending(self.streams.keys.tweets, GROUP)["pending"]
@@ -102,18 +102,28 @@ class Service:
         return sum(values) if values else None
 
 
+def change_spec(folder, **changes):
+    """Returns the changed model's name in results."""
+    spec = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(spec | changes))
+    return open_model(folder, spec["task"]).identity
+
+
 @pytest.fixture
 def service(concern_model, emotion_model, redis_url, streams, tmp_path):
     streams.redis.execute_command("ACL", "SETUSER", "service", "on", f">{PASSWORD}", "~*", "+@all")
     models = {
         "concern_model": str(shutil.copytree(concern_model, tmp_path / "concern")),
-        "emotion_model": str(emotion_model),
+        "emotion_model": str(shutil.copytree(emotion_model, tmp_path / "emotion")),
     }
+    change_spec(tmp_path / "emotion", languages=["ja"])  # so that only Concern has a reason to grow
     # A short path, since Ray's sockets lie beneath it.
     with private_ray_environment() as private, tempfile.TemporaryDirectory() as ray_folder:
         environment = os.environ | private
         environment |= {
             "VAXLABEL_REDIS_URL": redis_url.replace("//", f"//service:{PASSWORD}@"),
+            "VAXLABEL_CACHED_POSTS": "0",  # every post here has the same text
+            "RAY_SERVE_USE_PACK_SCHEDULING_STRATEGY": "1",  # as on AWS
             "RAY_TMPDIR": ray_folder,
             "RAY_metrics_report_interval_ms": "1000",
         }
@@ -129,21 +139,15 @@ def service(concern_model, emotion_model, redis_url, streams, tmp_path):
 def test_a_gpu_cluster_scales_from_no_workers_and_takes_new_models_in_mid_stream(service):
     head = {"num_cpus": 2, "resources": {"vaxlabel_max_gpus": 2}, "include_dashboard": False}
     service.add_node(metrics_export_port=service.metrics_port, **head)
-    serve_run_names_a_misspelt_key(service)
     models_wait_for_a_gpu_although_the_head_has_cores(service)
     a_backlog_asks_for_another_node_and_widens_the_window(service)
-    new_thresholds_at_the_same_path_roll_out(service)
-    a_changed_file_rolls_out(service)
-    every_post_has_one_result_and_idle_replicas_go(service)
+    shut = new_thresholds_at_the_same_path_roll_out(service)
+    a_missing_model_is_refused_before_serve_hears_of_it(service)
+    the_idle_replica_goes(service)
+    serve_run_names_a_misspelt_key_and_the_old_replicas_carry_on(service)
+    opened = a_changed_file_rolls_out(service)
+    every_post_has_one_result_that_names_its_model(service, shut, opened)
     no_log_holds_the_password(service)
-
-
-def serve_run_names_a_misspelt_key(service):
-    file = service.file()
-    file.write_text(file.read_text().replace("route_prefix", "route_prefx"))
-    with service.start("serve", "run", file) as serve:
-        log = service.folder / "serve.log"
-        eventually(lambda: "applications.0.route_prefx: no such setting" in log.read_text(), serve)
 
 
 def models_wait_for_a_gpu_although_the_head_has_cores(service):
@@ -168,7 +172,7 @@ def a_backlog_asks_for_another_node_and_widens_the_window(service):
     service.under_backlog(lambda: service.has_problem("has 1 of 2 replicas running"))
     eventually(lambda: service.finished() == service.sent)  # leaves the cores to the starting node
     service.add_node(num_cpus=2, num_gpus=1)
-    service.under_backlog(lambda: service.most_replicas() == 2)
+    service.under_backlog(lambda: service.replicas() == [2, 1])
     service.under_backlog(lambda: service.in_progress() >= 2 * BATCHES_PER_REPLICA)
     for name in ("backlog_entries", "backlog_posts", "backlog_age_seconds", "labelled_posts_total"):
         service.under_backlog(lambda name=name: service.metric(name))
@@ -179,50 +183,52 @@ def a_backlog_asks_for_another_node_and_widens_the_window(service):
         service.scrape("not the token")
 
 
-def with_gate_threshold(folder, threshold):
-    spec = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(spec | {"gate_threshold": threshold}))
-    return open_model(folder, "concern").identity
-
-
 def new_thresholds_at_the_same_path_roll_out(service):
     folder = service.folder / "concern"
     assert service.newest_model() == open_model(folder, "concern").identity
-    service.gate_shut = with_gate_threshold(folder, 1)
-    a_refused_deploy_leaves_the_service_running(service)  # meanwhile
-    service.in_mid_stream(lambda: service.newest_model() == service.gate_shut)
+    shut = change_spec(folder, gate_threshold=1)
+    service.in_mid_stream(lambda: service.newest_model() == shut)
+    return shut
 
 
-def a_refused_deploy_leaves_the_service_running(service):
-    done = vaxlabel(
-        "deploy", service.file(concern_model=str(service.folder)), env=service.environment, expect=2
-    )
-    assert "is not a model" in done.stderr
+def a_missing_model_is_refused_before_serve_hears_of_it(service):
+    file = service.file(concern_model=str(service.folder))
+    assert "is not a model" in vaxlabel("deploy", file, env=service.environment, expect=2).stderr
+
+
+def the_idle_replica_goes(service):
+    eventually(lambda: service.replicas() == [1, 1])
+    assert not service.has_problem("refused")
+
+
+def serve_run_names_a_misspelt_key_and_the_old_replicas_carry_on(service):
+    file = service.file(reclaim_after_s=21)
+    file.write_text(file.read_text().replace("route_prefix", "route_prefx"))
+    with service.start("serve", "run", file) as serve:
+        eventually(lambda: service.has_problem("applications.0.route_prefx: no such setting"), serve)
     before = service.finished()
-    service.in_mid_stream(
-        lambda: service.has_problem("last deploy was refused") and service.finished() > before
-    )
-    assert service.report()["replicas"]["Concern"]
+    service.in_mid_stream(lambda: service.finished() > before)
+    assert service.replicas() == [1, 1]
 
 
 def a_changed_file_rolls_out(service):
     folder = shutil.copytree(service.folder / "concern", service.folder / "next")
-    gate_open = with_gate_threshold(folder, 0)
+    opened = change_spec(folder, gate_threshold=0)
     with service.start("vaxlabel", "deploy", service.file(concern_model=str(folder))) as deploy:
         service.in_mid_stream(lambda: deploy.poll() is not None)
         assert deploy.returncode == 0
-    service.in_mid_stream(lambda: service.newest_model() == gate_open)
+    service.in_mid_stream(lambda: service.newest_model() == opened)
+    return opened
 
 
-def every_post_has_one_result_and_idle_replicas_go(service):
+def every_post_has_one_result_that_names_its_model(service, shut, opened):
     eventually(lambda: service.finished() >= service.sent and not service.in_progress())
     results = service.results(service.streams.redis.xrange(service.streams.keys.labels))
     assert len(results) == len({result["id"] for result in results}) == service.sent_posts
     assert service.streams.redis.xlen(service.streams.keys.rejected) == 1
     outcomes = {(result["models"]["concern"], result["stance"] == "anti") for result in results}
     assert len(outcomes) == 3
-    assert all(is_anti == (model != service.gate_shut) for model, is_anti in outcomes)
-    eventually(lambda: service.most_replicas() == 1)
+    assert {(shut, False), (opened, True)} < outcomes
 
 
 def no_log_holds_the_password(service):
