@@ -16,7 +16,7 @@ APP_NAME = "vaxlabel"
 DRAIN_S = 60
 
 # A replica that is dead is replaced at the next check; one that is silent, after three timeouts.
-_HEALTH_CHECKS = {"health_check_period_s": 2, "health_check_timeout_s": 8}
+_HEALTH_CHECKS: dict[str, Any] = {"health_check_period_s": 2, "health_check_timeout_s": 8}
 # A model's replacement needs its resources, so a silent one must not keep them for long.
 _MODEL_DRAIN_S = 20
 # On the head they keep no idle worker from being given back, and are not lost with one.
