@@ -11,9 +11,10 @@ from tests.support.processes import PATIENCE_S, ROOT, json_lines
 from vaxlabel import Labeler
 from vaxlabel_shared.labels import CONCERNS
 from vaxlabel_workers.models.folder import open_model, shipped_model
+from vaxlabel_workers.models.measured import measured
 
 POSTS = json_lines((ROOT / "examples" / "posts.jsonl").read_text(encoding="utf-8"))
-SHIPPED = [("concern", "fast"), ("emotion", "fast")]
+SHIPPED = [("concern", "fast"), ("concern", "best"), ("emotion", "fast")]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -45,8 +46,9 @@ def test_the_readmes_example_prints_what_it_says():
 
 
 @pytest.mark.usefixtures("on_torch")
-def test_only_the_hesitant_posts_get_concerns():
-    results = Labeler(only="concern").label(POSTS[:7])
+@pytest.mark.parametrize("quality", ["fast", "best"])
+def test_only_the_hesitant_posts_get_concerns(quality):
+    results = Labeler(only="concern", quality=quality).label(POSTS[:7])
     assert [each.stance for each in results] == ["anti"] * 4 + ["pro", "neutral", "neutral"]
     for result, concern in zip(results, ["rushed", "side-effect", "mandatory", "pharma"], strict=False):
         assert concern in result.concerns
@@ -60,12 +62,18 @@ def test_int8_stays_close_to_fp32(monkeypatch):
             [list(each.concern_scores.values()) for each in Labeler(only="concern").label(POSTS[:7])]
         )
 
-    assert 0 < np.abs(scores("int8") - scores("torch")).mean() < 0.02
+    assert 0 < np.abs(scores("auto") - scores("torch")).mean() < 0.02
 
 
 def test_they_are_small_and_their_cards_state_their_terms():
     folders = [shipped_model(*each) for each in SHIPPED]
     assert sum(file.stat().st_size for folder in folders for file in folder.rglob("*")) < 35e6
     cards = [(folder / "README.md").read_text(encoding="utf-8") for folder in folders]
-    assert "GPL-3.0" in cards[0]
-    assert "non-commercial" in cards[1]
+    assert all(
+        terms in card for terms, card in zip(["GPL-3.0", "GPL-3.0", "non-commercial"], cards, strict=True)
+    )
+
+
+@pytest.mark.parametrize(("task", "quality"), SHIPPED)
+def test_the_published_scores_are_of_these_very_weights(task, quality):
+    assert measured(open_model(shipped_model(task, quality), task).identity)

@@ -66,7 +66,7 @@ def shipped_model(task: Task, quality: Quality) -> Path:
 
 def open_model(source: str | Path, task: Task) -> ModelFolder:
     """`source` is a vaxlabel model or a Transformers checkpoint, by folder, shipped name or hub name."""
-    if not Path(source).exists() and source in (each.name for each in SHIPPED.iterdir()):
+    if not Path(source).exists() and str(source) in [each.name for each in SHIPPED.iterdir()]:
         source = SHIPPED / source
     path = fetch_base(Base(name=str(source))).resolve()
     if (path / SPEC_FILE).exists():
