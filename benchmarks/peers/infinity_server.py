@@ -36,7 +36,8 @@ def predict(texts: list[str]) -> list[list[float]]:
 
 
 program = Path(sys.executable).with_name("infinity_emb")
-with subprocess.Popen([program, "v2", "--model-id", MODEL, *options.split()]) as server:
+# From inside the folder, since Infinity finds no ONNX file by a longer path.
+with subprocess.Popen([program, "v2", "--model-id", ".", *options.split()], cwd=MODEL) as server:
     try:
         while server.poll() is None:
             with suppress(requests.ConnectionError):

@@ -30,9 +30,6 @@ def onnx_file() -> Path:
         fused = optimize_model(
             str(file), "bert", encoder.config.num_attention_heads, encoder.config.hidden_size
         )
-        print(
-            "Fused:", {name: count for name, count in fused.get_fused_operator_statistics().items() if count}
-        )
         fused.save_model_to_file(str(file))
         # The reduced range keeps CPUs without VNNI from overflowing.
         options = {"DefaultTensorType": onnx.TensorProto.FLOAT}

@@ -1,5 +1,6 @@
 """Ray Serve with `@serve.batch` over ONNX Runtime int8: a replica for each core, and a call for each post."""
 
+import job
 import numpy as np
 import onnxruntime
 import ray
@@ -32,7 +33,7 @@ class Encoder:
         return mean_of_tokens(states, batch["attention_mask"])
 
 
-ray.cloudpickle.register_pickle_by_value(__import__("job"))
+ray.cloudpickle.register_pickle_by_value(job)  # a replica cannot import it
 ray.init(address="local", include_dashboard=False)
 serve.start(proxy_location="Disabled")
 handle = serve.run(Encoder.bind(str(onnx_file()), str(MODEL / "tokenizer.json")), route_prefix=None)

@@ -62,11 +62,12 @@ def run_peer(python: Path, script: str, model: Path, sets: Sets, warm_up: list[s
     (model.parent / "job.json").write_text(json.dumps(job))
     with private_ray_environment() as private:
         command = [python, _SCRIPTS / f"{script}.py", model.parent]
+        environment = os.environ | private | _NO_REPORTING
         done = subprocess.run(
-            command, env=os.environ | private | _NO_REPORTING, capture_output=True, text=True
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
     if done.returncode:
-        raise SystemExit(f"{script} failed:\n{done.stderr}")
+        raise SystemExit(f"{script} failed:\n{done.stdout}")
     result = json.loads((model.parent / "result.json").read_bytes())
     return Run(
         {name: len(sets[name]) / each["seconds"] for name, each in result.items()},
