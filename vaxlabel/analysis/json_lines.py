@@ -23,11 +23,16 @@ class JsonLines:
 
     def __init__(self, meta_columns: Iterable[str]):
         self._meta_columns = list(meta_columns)
+        self._text_meta = self._meta_columns  # emptied once a value is found not to be a string
         self._kinds: set[tuple[Any, ...]] = set()
         self._labels: dict[str, dict[str, None]] = {head: {} for head in ("score", *PERSPECTIVES)}
 
     def parse(self, block: bytes) -> pl.DataFrame:
-        frame = self._read(block)
+        try:
+            frame = self._read(block)
+        except pa.ArrowInvalid:
+            self._text_meta = []
+            frame = self._read(block)
         kinds = frame.select("concern_model", "emotion_model", pl.col("concerns", "emotions").is_null())
         firsts = kinds.with_row_index().unique(kinds.columns, keep="first", maintain_order=True).rows()
         if unseen := {row[1:]: row[0] for row in firsts if row[1:] not in self._kinds}:
@@ -47,7 +52,7 @@ class JsonLines:
                 for head, labels in self._labels.items()
                 for label in labels
             ),
-        ).with_columns(self._meta(block))
+        ).with_columns(self._meta(frame, block))
 
     def _learn(self, result: dict[str, Any]) -> None:
         if "text" not in result or not {"concerns", "emotions"} & result.keys():
@@ -63,6 +68,11 @@ class JsonLines:
         schema = pa.schema(
             {
                 **dict.fromkeys((*POST_COLUMNS, "stance", RECEIVED_AT), pa.string()),
+                **(
+                    {"meta": pa.struct(dict.fromkeys(self._text_meta, pa.string()))}
+                    if self._text_meta
+                    else {}
+                ),
                 "concerns": pa.list_(pa.string()),
                 "stance_scores": scores([HESITANT]),
                 "concern_scores": scores(self._labels["score"]),
@@ -81,10 +91,12 @@ class JsonLines:
         models = (pl.col("models").struct[task].alias(f"{task}_model") for task in TASKS)
         return pl.DataFrame(table).with_columns(models)
 
-    def _meta(self, block: bytes) -> list[pl.Series]:
-        """By Polars, which is slower than Arrow, but reads a value of any type as text."""
+    def _meta(self, frame: pl.DataFrame, block: bytes) -> list[pl.Series]:
         if not self._meta_columns:
             return []
-        schema = {"meta": pl.Struct(dict.fromkeys(self._meta_columns, pl.String))}
-        meta = pl.read_ndjson(block, schema=schema)["meta"]
+        if not self._text_meta:  # Polars is slower than Arrow, but reads a value of any type as text
+            frame = pl.read_ndjson(
+                block, schema={"meta": pl.Struct(dict.fromkeys(self._meta_columns, pl.String))}
+            )
+        meta = frame["meta"]
         return [meta.struct[name].alias(META_PREFIX + name) for name in self._meta_columns]

@@ -32,6 +32,8 @@ NO_GATE = " without the gate"
 _UNNAMED_MODEL = "an unnamed model"
 # A platform's id names one post anywhere. Any other may be a row number, which another file uses again.
 _PLATFORM_ID = r"^\d{15,}$|://"
+# Spreadsheets keep the ' that guards a formula, change line ends, and may save an emoji as "?".
+_FRAGILE = r"^'+|[\x00-\x1f?[^\x00-\x7f\p{L}\p{N}]]+"
 _SPELLINGS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false", "": None}
 
 
@@ -77,7 +79,7 @@ def prepare(results: pl.DataFrame, options: Options, source: int = 0) -> pl.Data
         *(text.holds(pl.col("plain"), each).alias(keyword_flag(each)) for each in options.all_keywords),
         pl.selectors.starts_with(META_PREFIX).replace(_SPELLINGS),
         source=pl.lit(source, pl.UInt32),
-        key=_key(),
+        content=_content(),
         day=pl.coalesce(day, day_of_arrival),
         dated_by_arrival=day.is_null() & day_of_arrival.is_not_null(),
         is_repost=pl.col("repost_of").is_not_null() | pl.col("text").str.contains(text.REPOST_MARK),
@@ -102,12 +104,26 @@ def _concern_flags(results: pl.DataFrame, scored: list[str]) -> Iterable[pl.Expr
         raise VaxlabelError(f"the results give the concern {min(unscored)!r}, but no score for it")
 
 
-def _key() -> pl.Expr:
-    """What makes two results the same post. Spreadsheets change line ends, drop seconds and round ids."""
-    words = pl.col("text").str.replace_all(r"[\x00-\x1f]+", "")
-    whole = pl.struct("id", words, pl.col("moment").dt.truncate("1m")).hash()
-    trusted = pl.col("id").str.contains(_PLATFORM_ID) & ~pl.col("id").str.ends_with("000")
-    return pl.when(trusted).then(pl.col("id").hash()).otherwise(whole)
+def _content() -> pl.Expr:
+    """A post's text and time, without what a spreadsheet may lose, such as the seconds."""
+    words = pl.col("text").str.replace_all(_FRAGILE, "")
+    return pl.struct(words, pl.col("moment").dt.truncate("1m")).hash()
+
+
+def _keys(posts: pl.DataFrame) -> pl.Series:
+    """The same for the results of one post."""
+    trusted = pl.col("id").str.contains(_PLATFORM_ID) & ~pl.col("id").str.ends_with("000")  # or rounded
+    key = pl.when(trusted).then(pl.col("id").hash()).otherwise(pl.struct("id", "content").hash())
+    keyed = posts.select("source", "content", key=pl.when(pl.col("id").is_not_null()).then(key))
+    if not keyed["key"].has_nulls():
+        return keyed["key"]
+    # Without ids, alike posts in one file are several; its nth is the nth of a file that overlaps it.
+    named = keyed.drop_nulls("key").unique(["content", "key"], keep="first", maintain_order=True)
+    named = named.select("content", nth=pl.int_range(pl.len()).over("content"), known="key")
+    nth = pl.col("key").count() + pl.col("key").is_null().cum_sum().cast(pl.Int64) - 1
+    numbered = keyed.with_columns(nth=nth.over("source", "content"))
+    found = numbered.join(named, ["content", "nth"], "left", maintain_order="left")
+    return found.select(pl.coalesce("key", "known", pl.struct("content", "nth").hash())).to_series()
 
 
 def merge(pieces: Sequence[pl.DataFrame], options: Options) -> pl.DataFrame:
@@ -117,10 +133,8 @@ def merge(pieces: Sequence[pl.DataFrame], options: Options) -> pl.DataFrame:
     )
     ungated = (pl.col("has_concern") & (pl.col("stance") != HESITANT)).any().over("source", "concern_model")
     model = pl.col("concern_model").cast(pl.String)
-    # Without ids, alike posts in one file are several; its nth is the nth of a file that overlaps it.
-    nth = pl.when(pl.col("id").is_null()).then(pl.int_range(pl.len()).over("source", "key")).otherwise(0)
-    posts = posts.with_columns(
-        key=pl.struct("key", nth=nth).hash() if posts["id"].has_nulls() else pl.col("key"),
+    posts = posts.drop("content").with_columns(
+        key=_keys(posts),
         concern_model=pl.when(ungated).then(model + NO_GATE).otherwise(model).cast(pl.Categorical),
         copies=pl.lit(1, pl.UInt32),
     )

@@ -4,6 +4,7 @@ import codecs
 import csv
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import orjson
 import polars as pl
@@ -15,8 +16,9 @@ from fastexcel import FastExcelError, read_excel
 from vaxlabel.analysis.columns import CONCERN_SCORE, EMOTION_SCORES, HESITANT_SCORE
 from vaxlabel.analysis.json_lines import NOT_RESULTS, JsonLines
 from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.formats.decoding import text_blocks
 from vaxlabel_shared.formats.spreadsheet import continued_column
-from vaxlabel_shared.formats.table import FIRST_COLUMNS, META_PREFIX, RECEIVED_AT
+from vaxlabel_shared.formats.table import FIRST_COLUMNS, META_PREFIX, POST_COLUMNS, RECEIVED_AT
 
 _PIECE_BYTES = 16_000_000
 _PIECE_ROWS = 32_768
@@ -89,7 +91,16 @@ def _with_meta(frame: pl.DataFrame, meta_columns: list[str]) -> pl.DataFrame:
 def _parquet(path: Path, meta_columns: list[str]) -> Iterator[pl.DataFrame]:
     with pq.ParquetFile(path) as file:
         for batch in file.iter_batches(_PIECE_ROWS, columns=_wanted(file.schema_arrow.names, meta_columns)):
-            yield _with_meta(pl.DataFrame(batch), meta_columns)
+            frame = _with_meta(pl.DataFrame(batch), meta_columns)
+            yield frame.cast(dict.fromkeys(POST_COLUMNS, pl.String))  # a notebook may have given them types
+
+
+def _unless_rounded(ids: pl.Expr) -> pl.Expr:
+    """A spreadsheet keeps 15 digits of a number. One long id may look rounded by chance, but not all."""
+    long = ids.str.extract(r"^(\d{18,19})$").cast(pl.UInt64)
+    looks_rounded = (long % 1000 == 0) | (long.cast(pl.Float64).cast(pl.UInt64) == long)
+    exponent = ids.str.contains(r"^\d(?:[.,]\d+)?E\+\d\d$")
+    return pl.when(~exponent & (long.is_null() | ~looks_rounded.all())).then(ids)
 
 
 def _from_cells(cells: pl.DataFrame, meta_columns: list[str]) -> pl.DataFrame:
@@ -97,6 +108,7 @@ def _from_cells(cells: pl.DataFrame, meta_columns: list[str]) -> pl.DataFrame:
     frame = _with_meta(cells.filter(pl.col("text").is_not_null()), meta_columns)
     concerns = pl.col("concerns").str.split(";").fill_null([])
     return frame.with_columns(
+        _unless_rounded(pl.col("id")),
         pl.selectors.starts_with(*_SCORES).str.replace(",", ".", literal=True).cast(pl.Float32),
         text=pl.concat_str(pl.selectors.starts_with("text"), ignore_nulls=True),
         concerns=pl.when(pl.col("concern_model").is_not_null()).then(concerns),
@@ -104,6 +116,16 @@ def _from_cells(cells: pl.DataFrame, meta_columns: list[str]) -> pl.DataFrame:
 
 
 def _csv(path: Path, meta_columns: list[str]) -> Iterator[pl.DataFrame]:
+    """Results start with UTF-8's byte order mark. Without it, a spreadsheet may have chosen the encoding."""
+    with path.open("rb") as file, TemporaryDirectory() as folder:
+        if not file.peek().startswith(codecs.BOM_UTF8):
+            path = Path(folder, path.name)
+            with path.open("w", encoding="utf-8", errors="replace", newline="") as copy:
+                copy.writelines(text_blocks(file, None))
+        yield from _utf8_csv(path, meta_columns)
+
+
+def _utf8_csv(path: Path, meta_columns: list[str]) -> Iterator[pl.DataFrame]:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = file.readline(_PIECE_BYTES)
     separator = max(",;\t", key=header.count)

@@ -45,7 +45,25 @@ def find_rises(originals: pl.DataFrame, period: Period) -> tuple[pl.DataFrame, i
     )
     flagged = tests.filter(pl.col("adjusted_p") < ALPHA).sort("p", "excess", descending=[False, True])
     rises = flagged.filter(pl.Series(_strongest(flagged), dtype=pl.Boolean)).drop("excess")
+    copies = [_copies(originals, rise, comparisons) for rise in rises.to_dicts()]
+    rises = rises.hstack(pl.DataFrame(copies, {"copies": int, "rests_on_copies": bool}, orient="row"))
     return rises.sort("to", "p", descending=[True, False], maintain_order=True), comparisons
+
+
+def _copies(originals: pl.DataFrame, rise: dict[str, Any], comparisons: int) -> tuple[int, bool]:
+    """How many of its posts repeat another's words, and whether it would go unflagged without those."""
+    during = pl.col("day") >= rise["from"]
+    repeats = pl.len() - pl.col("wording").n_unique()
+    voiced = originals.select("day", "wording", "concern_model", rise["label"]).filter(
+        pl.col(rise["label"]),
+        pl.col("day").is_between(rise["baseline_from"], rise["to"]),
+        concern_model=rise["model"],
+    )
+    copies, before = (voiced.filter(when).select(repeats).item() for when in (during, ~during))
+    counts = np.array([[rise[name]] for name in ("posts", "out_of", "baseline_posts", "baseline_out_of")])
+    distinct = counts - [[copies], [copies], [before], [before]]
+    p = fisher_greater(*np.rint(distinct / rise["dispersion"]))[0]
+    return copies, bool(copies and not p * comparisons < ALPHA)
 
 
 def _scan(days: pl.DataFrame, period: Period) -> pl.DataFrame:

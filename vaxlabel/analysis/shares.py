@@ -114,16 +114,13 @@ def hesitancy(originals: pl.DataFrame, *by: str) -> pl.DataFrame:
         .filter(pl.col("out_of") > 0)
         .with_columns(pl.col("model").cast(pl.String), **_SHARE)
     )
-    unknown = dict.fromkeys(
-        ("corrected", "corrected_low", "corrected_high", "false_alarm_rate"), pl.lit(None, pl.Float64)
-    )
+    unknown = dict.fromkeys(("corrected", "corrected_low", "corrected_high"), pl.lit(None, pl.Float64))
+    unknown["errors_fit"] = pl.lit(None, pl.Boolean)
     parts = [shares.clear().with_columns(**unknown)]
     for (model,), part in shares.group_by("model"):
-        if errors := gate_errors(model):
-            corrected = rogan_gladen(pl.col("posts"), pl.col("out_of"), *errors)
-            parts.append(part.with_columns(**corrected, false_alarm_rate=errors[1][0] / errors[1][1]))
-        else:
-            parts.append(part.with_columns(**unknown))
+        errors = gate_errors(model)
+        corrected = rogan_gladen(pl.col("posts"), pl.col("out_of"), *errors) if errors else unknown
+        parts.append(part.with_columns(**corrected))
     return pl.concat(parts).sort(*by, "model")
 
 

@@ -39,10 +39,15 @@ def newcombe(suffix: str) -> dict[str, pl.Expr]:
 def rogan_gladen(
     count: pl.Expr, total: pl.Expr, caught: tuple[int, int], false_alarms: tuple[int, int]
 ) -> dict[str, pl.Expr]:
-    """The true share behind an imperfect test. Its interval includes the doubt about the two error rates."""
+    """The true share behind an imperfect test. Its interval includes the doubt about the two error rates.
+
+    `errors_fit` is false if no true share would give this count. Then the rate that it contradicts is taken
+    as unknown, and the interval is the bound that the other rate gives.
+    """
     sensitivity, false_rate = caught[0] / caught[1], false_alarms[0] / false_alarms[1]
-    seen = count / total
-    share = ((seen - false_rate) / (sensitivity - false_rate)).clip(0, 1)
+    seen = wilson(count, total)
+    unbounded = (seen["share"] - false_rate) / (sensitivity - false_rate)
+    share = unbounded.clip(0, 1)
     smoothed = (count + 2) / (total + 4)  # a share of 0 or 1 in a few posts is not a certain one
     variance = (
         smoothed * (1 - smoothed) / total
@@ -50,10 +55,16 @@ def rogan_gladen(
         + (1 - share) ** 2 * false_rate * (1 - false_rate) / false_alarms[1]
     )
     half = _Z * variance.sqrt() / (sensitivity - false_rate)
+    too_few, too_many = unbounded + half < 0, unbounded - half > 1
+    fewest_caught = wilson(*map(pl.lit, caught))["low"]
+    most_false = wilson(*map(pl.lit, false_alarms))["high"]
+    low = pl.when(too_many).then((seen["low"] - most_false) / (1 - most_false)).otherwise(share - half)
+    high = pl.when(too_few).then(seen["high"] / fewest_caught).otherwise(share + half)
     return {
         "corrected": share,
-        "corrected_low": (share - half).clip(0, 1),
-        "corrected_high": (share + half).clip(0, 1),
+        "corrected_low": low.clip(0, 1),
+        "corrected_high": high.clip(0, 1),
+        "errors_fit": ~(too_few | too_many),
     }
 
 

@@ -8,7 +8,14 @@ from typing import Any
 import polars as pl
 
 from vaxlabel.analysis import correlations, emotions, rising, shares
-from vaxlabel.analysis.columns import CONCERN_FLAG, HESITANT_FLAG, concern_flags, emotion_scores, keyword_flag
+from vaxlabel.analysis.columns import (
+    CONCERN_FLAG,
+    CONCERN_SCORE,
+    HESITANT_FLAG,
+    concern_flags,
+    emotion_scores,
+    keyword_flag,
+)
 from vaxlabel.analysis.groups import Groups, by_flags
 from vaxlabel.analysis.options import Options, Period, View
 from vaxlabel.analysis.posts import select
@@ -34,8 +41,7 @@ class Study:
     @cached_property
     def originals(self) -> pl.DataFrame:
         """Every share and test is of these. A repost repeats one opinion; it does not add another."""
-        unused = pl.selectors.by_dtype(pl.UInt64) | pl.selectors.starts_with("score_")
-        posts = self.posts.drop(unused, "id", "text", "repost_of")
+        posts = self.posts.drop(pl.selectors.starts_with(CONCERN_SCORE), "id", "text", "repost_of")
         return select(posts.filter(~pl.col("is_repost")), View())
 
     @cached_property
@@ -59,6 +65,11 @@ class Study:
     @property
     def has_stance(self) -> bool:
         return HESITANT_FLAG in self.originals.columns
+
+    @property
+    def can_correct(self) -> bool:
+        """Posts that were picked by their concern are no sample to estimate hesitancy from."""
+        return self.has_stance and not self.view.concern
 
     @property
     def has_concerns(self) -> bool:

@@ -13,7 +13,7 @@ _EMAIL = r"[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
 # Japanese follows a handle with no space, so a Latin handle ends with the Latin letters.
 _HANDLE = r"[@＠](?:[\p{Latin}\d_]+(?:[.@-][\p{Latin}\d_]+)*|\w+)"
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'"}
-REPOST_MARK = r"^RT @\w+:"
+REPOST_MARK = r"^RT @\w"
 
 _TAGGED_POSTS = 3000
 _TAGGED_CHARACTERS = 2000

@@ -54,15 +54,15 @@ def voices(posts: pl.DataFrame, groups: list[Group], show_handles: bool) -> list
     background = _sample(_wordings(numbered, ~pl.col("has_concern"), None))
     pool = posts.select("text", "wording", "id")[pl.concat([*samples, background])["row"]].unique("wording")
     pool = pool.with_columns(tokens=_tokens(pl.col("text"))).join(reposts, "id", how="left")
-    phrases = _phrases(pool)
-    in_pool = phrases.group_by("phrase").len("pool_posts")
+    phrases = _phrases(pool).with_columns(pool_posts=pl.len().over("phrase"))
+    phrases = phrases.filter(pl.col("pool_posts") >= _FEWEST_POSTS)
     found = []
     for group, everyone, sample in zip(groups, members, samples, strict=True):
         sample = sample.with_columns(_confidence(posts, group.flag).gather(sample["row"]))
         distinct = _fold(sample.join(pool, "wording", maintain_order="left"))
         own = phrases.join(distinct, "wording", how="semi")
         in_sample = phrases.join(sample, "wording", how="semi").group_by("phrase").len("sample_posts")
-        counts = own.group_by("phrase").len("posts").join(in_sample, "phrase").join(in_pool, "phrase")
+        counts = own.group_by("phrase", "pool_posts").len("posts").join(in_sample, "phrase")
         distinctive = _distinctive(counts, len(distinct), len(pool) - len(sample))
         examples = _typical(distinct, own.join(distinctive, "phrase", how="semi"), show_handles)
         found.append(Voice(int(everyone["copies"].sum()), distinctive, examples))

@@ -23,7 +23,8 @@ By = Annotated[
     list[str] | None, typer.Option("--by", metavar="NAME", help="A `meta` column to break down by.")
 ]
 Compare = Annotated[
-    tuple[str, str] | None, typer.Option(metavar="A B", help="Compare the emotions of two keywords.")
+    tuple[str, str] | None,
+    typer.Option(metavar="A B", help="Compare the emotions and concerns of two keywords."),
 ]
 Vaccinations = Annotated[
     Path | None, typer.Option(exists=True, dir_okay=False, help="A CSV file from Our World in Data.")

@@ -32,6 +32,8 @@ def findings(study: Study) -> list[tuple[str, str]]:
 
 def _rise(row: Row) -> str:
     change = f"{w.percent(row['baseline_share'])} to {w.percent(row['share'])} of posts"
+    if row["rests_on_copies"]:
+        change += f"; not clear without the {row['copies']:,} of its {row['posts']:,} posts that copy another"
     return f"“{w.label(row['label'])}” ({w.days(row['from'], row['to'])}, from {change})"
 
 
@@ -67,7 +69,9 @@ def _concerns(study: Study) -> Iterator[str]:
         yield "No hesitant post gives one of the listed reasons."
         return
     shares = [f"“{w.label(row['label'])}” ({w.percent(row['share'])})" for row in top]
-    yield f"The commonest, as a share of original posts, {'are' if top[1:] else 'is'} {w.listed(shares)}."
+    covered = " that the model covered" * bool(study.volume["no_concern_model"])
+    verb = "are" if top[1:] else "is"
+    yield f"The commonest, as a share of the original posts{covered}, {verb} {w.listed(shares)}."
     if study.has_timeline:
         timeline = study.over_time.filter(pl.col("out_of") > 0)
         latest = timeline.filter(pl.col("period") == pl.max("period"), is_listed).top_k(
@@ -82,7 +86,7 @@ def _concerns(study: Study) -> Iterator[str]:
 
 
 def _hesitancy(study: Study) -> Iterator[str]:
-    if not study.has_stance:
+    if not study.can_correct:
         return
     rows = study.hesitancy.to_dicts()
     for row in rows:
@@ -92,20 +96,28 @@ def _hesitancy(study: Study) -> Iterator[str]:
             yield f"{model}{'none' if model else 'None'} of {posts} was labelled hesitant."
             continue
         yield f"{model}{w.percent(row['share'])} of {posts} were labelled hesitant."
-        if row["corrected"] is None:
-            yield "This model's error rates are not known, so the share is uncorrected."
-        elif row["high"] < row["false_alarm_rate"]:
-            yield (
-                "That is below the model's own rate of false alarms in testing "
-                f"({row['false_alarm_rate']:.0%}), so correcting for its errors gives 0% (up to "
-                f"{row['corrected_high']:.0%}). Read this as “too few to tell from false alarms”, not as "
-                "“none”."
-            )
-        else:
-            yield (
-                f"Corrected for the model's measured errors, the share is about {row['corrected']:.0%} "
-                f"(95% interval {row['corrected_low']:.0%} to {row['corrected_high']:.0%})."
-            )
+        yield _correction(row)
+
+
+def _correction(row: Row) -> str:
+    if row["corrected"] is None:
+        return "This model's error rates are not known, so the share is uncorrected."
+    if row["errors_fit"]:
+        at_zero = " That means too few to tell from false alarms, not none." if row["corrected"] == 0 else ""
+        return (
+            f"Corrected for the model's measured errors, the share is about {row['corrected']:.0%} "
+            f"(95% interval {row['corrected_low']:.0%} to {row['corrected_high']:.0%}).{at_zero}"
+        )
+    if row["corrected"]:
+        return (
+            f"The true share is probably at least {row['corrected_low']:.0%}. Correcting for the model's "
+            "measured errors gives 100%, but they do not fit these posts: it missed more in testing."
+        )
+    return (
+        f"The true share is probably at most {w.percent(row['corrected_high'])}, and may be far lower, since "
+        "some such labels are false alarms. Correcting for the model's measured errors gives 0%, but they do "
+        "not fit these posts: false alarms alone were commoner than this in testing."
+    )
 
 
 def _emotions(study: Study) -> Iterator[str]:
@@ -161,7 +173,7 @@ def _correlations(study: Study) -> Iterator[str]:
     sound = found.filter(pl.col("partial_adjusted_p") < ALPHA).sort("partial_p")
     allowing = "once volume, trend, autocorrelation and the number of tests are allowed for"
     if sound.is_empty():
-        yield f"No emotion or concern moves with the daily figures for {country}, {allowing}."
+        yield f"No emotion or concern was found to move with the daily figures for {country}, {allowing}."
         if apparent := (found["sum_p"] < ALPHA).sum():
             yield (
                 f"Without that care, {apparent} of {found['sum_p'].count()} correlations would look "

@@ -59,13 +59,23 @@ def test_a_csv_that_a_european_spreadsheet_saved_again_gives_the_same_posts(tmp_
 
 
 @pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("cp1252", "It’s “not” for me, café"), ("cp932", "ワクチンの副反応が怖い"), ("utf-16", "怖い\r\n😡")],
+)
+def test_a_csv_saved_again_in_a_spreadsheets_own_encoding_gives_the_same_posts(tmp_path, encoding, text):
+    original = written(tmp_path / "results.csv", [*stream(1), result(text)])
+    (saved := tmp_path / "saved.csv").write_bytes(original.read_bytes().decode("utf-8-sig").encode(encoding))
+    assert_frame_equal(load([saved], OPTIONS), load([original], OPTIONS))
+
+
+@pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("posts.jsonl", b'{"text": "not labelled"}\n', "does not hold results"),
         ("posts.csv", b"id,text\n1,not labelled\n", "does not hold results"),
         ("cut.jsonl", as_lines([result()]) + b'\n{"text": "cut sh', "line 3 is not one result"),
         ("latin.jsonl", as_lines([result("X")]).replace(b"X", b"\xe9"), "line 1 is not one result"),
-        ("latin.csv", b"text,concerns,concern_model\ncaf\xe9,,\n", "not saved as UTF-8"),
+        ("mixed.csv", b"\xef\xbb\xbftext,concerns,concern_model\ncaf\xe9,,\n", "not saved as UTF-8"),
         ("dates.jsonl", as_lines([result(created_at="soon")]), "cannot read 'soon'"),
         ("broken.parquet", b"PAR1", "broken.parquet"),
         ("broken.xlsx", b"PK", "broken.xlsx"),
@@ -83,10 +93,29 @@ def test_only_the_same_post_is_merged():
     assert len(study_of([result("One", id="1")], [result("Another", id="1")]).posts) == 2
     assert len(study_of([result(id="1", day=0)], [result(id="1", day=1)]).posts) == 2
     assert len(study_of([result()] * 3, [result()] * 2).posts) == 3
+    assert len(study_of([result(), result(id="1"), result()]).posts) == 3
     rounded = "1371234567890120000"
     assert len(study_of([result("One", id=rounded), result("Another", id=rounded)]).posts) == 2
     tweet = "1371234567890123456"
     assert len(study_of([result("Cut sh…", id=tweet), result("Cut short", id=tweet)]).posts) == 1
+
+
+@pytest.mark.parametrize(
+    "lost", [None, "1.37123E+18", "1,37E+18", "1371234567890120000", str(int(1.37123456789012e18))]
+)
+def test_posts_whose_ids_a_spreadsheet_lost_are_neither_merged_nor_doubled(tmp_path, lost):
+    whole = [result(text, id=f"137123456789012345{n}") for n, text in enumerate(["A", "A", "@B 😡"])]
+    saved = written(tmp_path / "saved.csv", [result(text, id=lost) for text in ("A", "A", "'@B ??", "C")])
+    assert len(load([saved], OPTIONS)) == 4
+    files = [saved, written(tmp_path / "whole.jsonl", whole), saved]
+    assert sorted(load(files, OPTIONS)["copies"]) == [2, 3, 3, 3]
+
+
+def test_parquet_whose_ids_and_times_were_given_types_gives_the_same_posts(tmp_path):
+    original = written(tmp_path / "results.parquet", stream(2))
+    typed = pl.col("id").cast(int), pl.col("created_at").str.to_datetime(time_zone="UTC")
+    pl.read_parquet(original).with_columns(typed).write_parquet(tmp_path / "typed.parquet")
+    assert_frame_equal(load([tmp_path / "typed.parquet"], OPTIONS), load([original], OPTIONS))
 
 
 def test_each_model_gives_its_latest_result_for_a_post():
@@ -96,7 +125,7 @@ def test_each_model_gives_its_latest_result_for_a_post():
 
 
 def test_reposts_and_uncovered_posts_are_in_no_share():
-    reposts = [result(concerns=["rushed"], repost_of="1"), result("RT @someone: no", ["rushed"])]
+    reposts = [result(concerns=["rushed"], repost_of="1"), result("RT @some.one no", ["rushed"])]
     study = study_of([result("No", ["rushed"], id="1"), result(), result("Non", None), *reposts])
     assert study.concerns.filter(label="concern:rushed").select("posts", "out_of", "reposts").row(0) == (
         1,

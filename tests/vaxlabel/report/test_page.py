@@ -83,8 +83,9 @@ def test_a_new_model_is_marked_and_is_no_rise():
 
 
 def test_only_a_measured_models_share_is_corrected():
-    def page(model):
-        return content(study_of([result(concerns=["rushed"] * (n < 50), model=model) for n in range(100)]))
+    def page(model, hesitant=500, view=None):
+        posts = [result(concerns=["rushed"] * (n < hesitant), model=model) for n in range(1000)]
+        return content(study_of(posts, view=view))
 
     anti, *others = (MEASURED["gate"][each] for each in ("anti", "neutral", "pro"))
     false_rate = sum(each["passed"] for each in others) / sum(each["posts"] for each in others)
@@ -92,6 +93,17 @@ def test_only_a_measured_models_share_is_corrected():
     assert f"the share is about {expected:.0%}" in page(MEASURED["model"])
     assert "Measured accuracy" in page(MEASURED["model"])
     assert "the share is uncorrected" in page("concern-fast@000000000000")
+    assert "probably at most" in (few := page(MEASURED["model"], hesitant=5))
+    assert "<td>at most " in few
+    assert "orrected for the model" not in page(MEASURED["model"], view=View(concern="rushed"))
+
+
+@pytest.mark.parametrize(
+    ("last_day", "expected"),
+    [(10, "10 original posts: 50% fewer than the day before."), (20, "20 original posts.")],
+)
+def test_the_latest_days_volume_is_compared_with_the_day_before(last_day, expected):
+    assert f"{expected} The last day" in visible_text(content(study_of(stream(2)[: 20 + last_day])))
 
 
 def test_a_new_rumour_shows_in_its_own_words_without_handles():

@@ -49,9 +49,19 @@ def test_holms_adjustment_passes_over_missing_tests():
 def test_the_correction_recovers_a_known_share():
     seen = 0.3 * 0.7 + 0.7 * 0.2
     corrected = statistics.rogan_gladen(pl.lit(seen * 10_000), pl.lit(10_000), (70, 100), (100, 500))
-    share, low, high = pl.select(**corrected).row(0)
+    share, low, high, fits = pl.select(**corrected).row(0)
+    assert fits
     assert share == pytest.approx(0.3)
     assert (low, high) == pytest.approx((0.224, 0.376), abs=0.002)
+
+
+@pytest.mark.parametrize(("true", "caught", "false_alarms"), [(0.1, 0.7, 0.01), (0.9, 1.0, 0.2)])
+def test_error_rates_that_do_not_fit_give_a_bound_that_holds(true, caught, false_alarms):
+    seen = true * caught + (1 - true) * false_alarms
+    corrected = statistics.rogan_gladen(pl.lit(seen * 10_000), pl.lit(10_000), (70, 100), (100, 500))
+    _, low, high, fits = pl.select(**corrected).row(0)
+    assert not fits
+    assert low < true < high < low + 0.2
 
 
 def test_box_plots_and_quantiles_are_numpys():
@@ -116,7 +126,7 @@ def test_volume_alone_is_no_finding_but_a_real_link_is():
         assert study.correlations.filter(signal="reader_joy")["sum_p"].item() < 1e-6
         return dict(findings(study))["Daily figures"]
 
-    assert finding(lambda _: chance.random()).startswith("No emotion or concern moves")
+    assert finding(lambda _: chance.random()).startswith("No emotion or concern was found")
     assert "reader joy is higher on days with more doses" in finding(lambda n: n / 20 + chance.random())
 
 
@@ -134,7 +144,11 @@ def flags(shares, volumes, seed):
     days = np.repeat(np.arange(len(shares)), volumes)
     has = np.random.default_rng(seed).random(len(days)) < np.asarray(shares)[days]
     day = pl.Series(days + (MONDAY - MONDAY.replace(1970, 1, 1)).days).cast(pl.Date)
-    return pl.DataFrame({"day": day, "concern:rushed": has}).with_columns(concern_model=pl.lit("m"))
+    return (
+        pl.DataFrame({"day": day, "concern:rushed": has})
+        .with_row_index("wording")
+        .with_columns(concern_model=pl.lit("m"))
+    )
 
 
 @pytest.mark.parametrize("period", ["day", "week"])
@@ -145,6 +159,18 @@ def test_a_planted_rise_is_found_and_shuffled_dates_are_quiet(period):
     orders = (np.random.default_rng(seed).permutation(len(posts)) for seed in range(40))
     shuffles = (posts.with_columns(pl.col("day").gather(order)) for order in orders)
     assert sum(len(find_rises(each, period)[0]) > 0 for each in shuffles) <= 1
+
+
+def test_a_rise_that_is_one_text_pasted_many_times_says_so():
+    def rising(texts):
+        added = [result(text, ["pharma"], day=13) for text in texts]
+        return dict(findings(study_of(stream(14) + added)))["Rising"]
+
+    pasted = rising(f"@name{n} It is all for profit https://example.org/{n}" for n in range(20))
+    assert "not clear without the 19 of its 20 posts that copy another" in pasted
+    varied = rising(f"It is all for profit, reason {n % 18}" for n in range(20))
+    assert "“pharma”" in varied
+    assert "copy" not in varied
 
 
 def test_a_slow_climb_and_an_old_spike_are_found():

@@ -27,7 +27,7 @@ _STATISTICS: Columns = {
     "Sums: r": lambda row: w.number(row["sum_r"]),
     "Sums: p": lambda row: w.p_value(row["sum_p"]),
     "Means: r": lambda row: w.number(row["mean_r"]),
-    "Sound r": lambda row: w.number(row["partial_r"]),
+    "Adjusted r": lambda row: w.number(row["partial_r"]),
     "Effective days": lambda row: w.whole(row["effective_days"]),
     "Adjusted p": lambda row: p_cell(row["partial_adjusted_p"]),
 }
@@ -69,7 +69,7 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
     blocks: list[Block] = [
         "“Sums” is the paper's statistic: Pearson's r of each day's total, with its unadjusted p. "
         f"A total mostly measures how many posts there were{alone}. “Means” takes volume out.",
-        "The findings rest on “sound r” alone: the rank correlation of the daily means, once trend, "
+        "The findings rest on “adjusted r” alone: the rank correlation of the daily means, once trend, "
         "weekday and any change of model are taken out. Neighbouring days are alike, so it is tested on "
         f"fewer, effective days, and its p is adjusted for all {found['partial_p'].count()} tests. It needs "
         f"{FEWEST_DAYS_TO_ADJUST} days.",
@@ -90,7 +90,7 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
         study.daily, ["signal", "day"], maintain_order="left"
     )
     spec = charts.scatter(
-        points.select("panel", x="value", y="mean"), "a day", ("daily mean or share", "~f"), 3
+        points.select("panel", x="value", y="mean"), "daily figure", ("daily mean or share", "~f"), 3
     )
     blocks.append(Chart("The strongest correlations, day by day", spec, _FITTED))
     for (measure,), tests in found.group_by("measure", maintain_order=True):
@@ -108,12 +108,6 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
                     panel=pl.col("signal").replace_strict(names), x="value", y=statistic
                 )
                 spec = charts.scatter(points, measure, axis, 4)
-                inside.append(
-                    Chart(
-                        f"{title} against {measure}",
-                        spec,
-                        _FITTED,
-                    )
-                )
+                inside.append(Chart(f"{title} against {measure}", spec, _FITTED))
         blocks.append(Fold(f"All correlations and scatter plots: {measure}", inside))
     return blocks

@@ -57,9 +57,9 @@ def overview(study: Study) -> Section:
             "Posts": lambda row: w.whole(row["posts"]),
         }
         section.blocks.append(table("Stance", stances.sort("label"), columns | reach))
-        section.blocks.append(
-            _corrected("The hesitant share, corrected for the model's errors", study.hesitancy)
-        )
+        if study.can_correct:
+            title = "The hesitant share, corrected for the model's errors"
+            section.blocks.append(_corrected(title, study.hesitancy))
     else:
         section.blocks.append(
             "This model gives no stance: it takes every post to be hesitant, and looks for the reason."
@@ -69,6 +69,9 @@ def overview(study: Study) -> Section:
 
 def _corrected(title: str, data: pl.DataFrame) -> Table:
     def corrected(row: Row) -> str:
+        if row["errors_fit"] is False:
+            bound, end = ("least", "corrected_low") if row["corrected"] else ("most", "corrected_high")
+            return f"at {bound} {w.percent(row[end])}"
         return w.interval(row["corrected"], row["corrected_low"], row["corrected_high"])
 
     columns: Columns = {
@@ -81,6 +84,8 @@ def _corrected(title: str, data: pl.DataFrame) -> Table:
         "The correction needs the model's measured error rates, and assumes that it errs here as it did in "
         "testing."
     )
+    if False in data["errors_fit"]:
+        note += " Where the labelled share rules that out, only a bound can be given."
     return table(title, data, columns, note)
 
 
@@ -102,9 +107,12 @@ def rising(study: Study) -> Section:
         "During": lambda row: w.percent(row["share"]),
         "Posts": lambda row: f"{row['posts']:,} of {row['out_of']:,}",
         "Adjusted p": lambda row: w.p_value(row["adjusted_p"]),
+        "Copies": lambda row: w.whole(row["copies"]),
+        "Holds without them": lambda row: "no" if row["rests_on_copies"] else "yes",
     }
+    note = f"{method} Copies repeat another post's words, but are not marked as reposts."
     section.blocks.append(
-        table("Flagged rises", rises, columns, method) if len(rises) else f"Nothing is flagged. {method}"
+        table("Flagged rises", rises, columns, note) if len(rises) else f"Nothing is flagged. {method}"
     )
     section.blocks.append(_latest(study))
     return section
@@ -127,10 +135,9 @@ def _latest(study: Study) -> Table:
     if growth := round(volume["change_in_daily_originals"] or 0, 2):
         before = "a day than in the week before" if study.period == "week" else "than the day before"
         note += f": {abs(growth):.0%} {'fewer' if growth < 0 else 'more'} {before}"
-    note += f": {abs(growth):.0%} {'fewer' if growth < 0 else 'more'} a day than in the {study.period} before"
     note += (
-        ". These intervals do not allow for the many comparisons. No change is given across a gap or a new "
-        "model."
+        ". The last day may be incomplete. These intervals do not allow for the many comparisons. No "
+        "change is given across a gap or a new model."
     )
     columns: Columns = {
         "Stance or concern": lambda row: w.label(row["label"]),
@@ -201,7 +208,7 @@ def _numbers(study: Study, timeline: pl.DataFrame) -> list[Block]:
 
         note = f"In brackets, the change in points from the {study.period} before. The CSV has the intervals."
         blocks.append(grid("Shares", latest_first, ("period", "From", w.day), ("label", labels), cell, note))
-    if study.has_stance:
+    if study.can_correct:
         dated = study.originals.select("concern_model", HESITANT_FLAG, shares.start_of(study.period))
         by_period = shares.hesitancy(dated.drop_nulls("period"), "period").reverse()
         blocks.append(_corrected(f"The corrected hesitant share by {study.period}", by_period))
