@@ -70,10 +70,8 @@ def _statistics(days: pl.DataFrame) -> Iterator[tuple[str, Any]]:
     with warnings.catch_warnings(action="ignore"):  # the same number of posts each day has no correlation
         yield "volume_r", np.corrcoef(figure, days["posts"])[0, 1]
     numbers = days["day"].cast(pl.Int64).to_numpy()
-    # Rounded, so that noise in a float's last digits does not break ties between equal means.
-    means = days["mean"].round(9).to_numpy()
     if len(days) >= FEWEST_DAYS_TO_ADJUST and (
-        found := adjusted_association(figure, means, numbers, _controls(days))
+        found := adjusted_association(figure, days["mean"].to_numpy(), numbers, _controls(days))
     ):
         yield from {
             "partial_r": found.r,

@@ -101,24 +101,30 @@ class Association:
 def adjusted_association(
     x: Floats, y: Floats, days: NDArray[np.int64], controls: Floats
 ) -> Association | None:
-    """Spearman's correlation without the controls' part, tested on Bartlett's effective sample size.
+    """The correlation of x's ranks with y, without the controls' part, tested on an effective sample size.
 
+    y is not ranked: a rare share is mostly 0 on days with few posts, so its ranks would measure volume.
     None if the controls explain one of the series wholly, or too little is left to test.
     """
-    ranks = stats.rankdata(np.column_stack([x, y]), axis=0)
+    series = np.column_stack([stats.rankdata(x), y])
     design = np.column_stack([np.ones(len(x)), controls])
-    fit, _, parameters, _ = np.linalg.lstsq(design, ranks)
-    residuals = ranks - design @ fit
-    if residuals.std(axis=0).min() < 1e-6:
+    fit, _, parameters, _ = np.linalg.lstsq(design, series)
+    residuals = series - design @ fit
+    if residuals.std(axis=0).min() < 1e-7:
         return None
+    residuals /= residuals.std(axis=0)
+    r = float(np.corrcoef(residuals.T)[0, 1])
+    unexplained = max(1 - r**2, 1e-12)
     lags = np.arange(1, len(x) // 3 + 1)
     one, other = (_autocorrelation(each, days, len(lags)) for each in residuals.T)
     inflation = max(1.0, 1 + 2 * float((len(x) / (len(x) - lags) * one * other).sum()))
+    # White's allowance for unequal variances, since days with few posts swing more.
+    scores = residuals[:, 0] * (residuals[:, 1] - r * residuals[:, 0])
+    inflation *= max(1.0, float(np.mean(scores**2)) / unexplained)
     effective_days = (len(x) - int(parameters) + 1) / inflation
     if effective_days <= 2:
         return None
-    r = float(np.corrcoef(residuals.T)[0, 1])
-    t = abs(r) * np.sqrt((effective_days - 2) / max(1 - r**2, 1e-12))
+    t = abs(r) * np.sqrt((effective_days - 2) / unexplained)
     return Association(r, effective_days, float(2 * stats.t.sf(t, effective_days - 2)))
 
 

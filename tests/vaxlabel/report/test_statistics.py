@@ -139,6 +139,24 @@ def test_unrelated_series_that_drift_are_seldom_significant(memory):
     assert sound < 0.08 < 0.25 < naive
 
 
+@pytest.mark.parametrize("share", [0.002, 0.01, 0.2])
+def test_a_steady_concern_is_seldom_linked_to_a_figure_that_only_brings_more_posts(share):
+    chance, days = np.random.default_rng(0), np.arange(120)
+    doses = chance.lognormal(4, 0.7, (400, 120))
+    posts = 1 + chance.poisson(doses)
+    pairs = zip(doses, chance.binomial(posts, share) / posts, strict=True)
+    assert (
+        np.mean([statistics.adjusted_association(*pair, days, days[:, None]).p < 0.05 for pair in pairs])
+        < 0.08
+    )
+
+
+def test_the_adjusted_r_is_scipys_on_what_the_trend_leaves():
+    days, (x, y) = np.arange(50), np.random.default_rng(0).normal(size=(2, 50)).cumsum(axis=1)
+    expected = stats.pearsonr(signal.detrend(stats.rankdata(x)), signal.detrend(y)).statistic
+    assert statistics.adjusted_association(x, y, days, days[:, None]).r == pytest.approx(expected)
+
+
 def flags(shares, volumes, seed):
     """Only the columns that the test reads, for one concern with a share for each day."""
     days = np.repeat(np.arange(len(shares)), volumes)

@@ -69,8 +69,9 @@ def _correlations(study: Study, figures: pl.DataFrame) -> list[Block]:
     blocks: list[Block] = [
         "“Sums” is the paper's statistic: Pearson's r of each day's total, with its unadjusted p. "
         f"A total mostly measures how many posts there were{alone}. “Means” takes volume out.",
-        "The findings rest on “adjusted r” alone: the rank correlation of the daily means, once trend, "
-        "weekday and any change of model are taken out. Neighbouring days are alike, so it is tested on "
+        "The findings rest on “adjusted r” alone: the correlation of the daily means with the figure's "
+        "rank, once trend, weekday and any change of model are taken out. Neighbouring days are alike, and "
+        "days with few posts swing more, so it is tested on "
         f"fewer, effective days, and its p is adjusted for all {found['partial_p'].count()} tests. It needs "
         f"{FEWEST_DAYS_TO_ADJUST} days.",
     ]
