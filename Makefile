@@ -3,13 +3,16 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PEERS := .venv-peers
 
-.PHONY: demo test lint bench chaos check-install install redis
+.PHONY: demo test test-cluster lint bench chaos check-install install redis
 
 demo: $(INSTALLED) redis ## Send made-up posts through Redis and Ray Serve, and show the results
 	$(BIN)/python examples/demo.py
 
 test: lint redis ## Every check that CI runs
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m 'not several_nodes'
+
+test-cluster: $(INSTALLED) redis ## `ray up` on two hosts, and scaling from no GPU workers
+	$(BIN)/pytest -m several_nodes
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -10,6 +10,9 @@ from vaxlabel_shared.streams.client import Streams
 from vaxlabel_shared.streams.connection import connect
 from vaxlabel_shared.streams.keys import Keys
 
+# Tests run two at a time, and OpenMP's threads would spin while they wait for a core.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

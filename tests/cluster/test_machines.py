@@ -13,7 +13,7 @@ from tests.support.hosts import HOME, eventually, laptop_and_servers, why_no_hos
 from tests.support.processes import ROOT, json_lines
 from vaxlabel_cluster.local_redis import find_server
 
-pytestmark = pytest.mark.skipif(bool(reason := why_no_hosts()), reason=str(reason))
+pytestmark = [pytest.mark.several_nodes, pytest.mark.skipif(bool(why := why_no_hosts()), reason=str(why))]
 
 FILE = "cluster/machines.yaml"
 TASKS = ("concern", "emotion")

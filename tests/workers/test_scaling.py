@@ -22,6 +22,8 @@ from vaxlabel_shared.streams.keys import GROUP
 from vaxlabel_workers.models.folder import open_model
 from vaxlabel_workers.serve.scaling import BATCHES_PER_REPLICA
 
+pytestmark = pytest.mark.several_nodes
+
 PASSWORD = "correct-horse-battery"
 # Long, so that the tiny models and not the Consumer are the slowest part.
 TEXT = "they say that this vaccine was untested, and we think that it is harmful today. " * 4

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import platform
 import subprocess
 import sys
@@ -81,7 +82,11 @@ def _convert(model: ModelFolder, precision: str, folder: Path) -> None:
     # In a process of its own, so that the one that serves never holds torch or the fp32 weights.
     module = "vaxlabel_workers.engine.convert"
     command = [sys.executable, "-P", "-m", module, model.path, model.spec.task, precision, folder]
-    done = subprocess.run(list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    # Two models often convert at once, and torch's threads would spin on the other's cores.
+    environment = {"OMP_WAIT_POLICY": "passive", **os.environ}
+    done = subprocess.run(
+        list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, env=environment
+    )
     cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
     if done.returncode == BAD_MODEL_EXIT:
         raise VaxlabelError(cause)
