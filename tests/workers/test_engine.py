@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from tests.support import tiny
 from vaxlabel_shared.errors import VaxlabelError
-from vaxlabel_workers.engine import convert
+from vaxlabel_workers.engine import convert, openvino_runner
 from vaxlabel_workers.engine.as_convolutions import ConvolutionalEncoder
 from vaxlabel_workers.engine.engine import Engine, Outputs
 from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length, pad
@@ -147,6 +147,20 @@ def test_replicas_that_start_together_convert_once(concern_model, tmp_path, monk
         engines = list(pool.map(lambda _: Engine(open_model(concern_model, "concern"), "cpu"), range(3)))
     assert len(conversions) == 1
     assert len({engine.predict(TEXTS).rows.tobytes() for engine in engines}) == 1
+
+
+def test_weights_that_change_during_a_conversion_are_not_cached(concern_model, tmp_path, monkeypatch):
+    copy = shutil.copytree(concern_model, tmp_path / "copy")
+
+    def overwrite(model, precision, folder):
+        folder.mkdir()
+        (copy / "heads.safetensors").write_bytes(b"others")
+
+    monkeypatch.setattr(openvino_runner, "_convert", overwrite)
+    monkeypatch.setenv("VAXLABEL_CACHE_DIR", str(tmp_path))
+    with pytest.raises(VaxlabelError, match="changed while"):
+        Engine(open_model(copy, "concern"), "cpu")
+    assert [each.suffix for each in (tmp_path / "openvino").iterdir() if each.is_dir()] == []
 
 
 def test_torch_takes_over_where_openvino_does_not_load(concern_model, monkeypatch, caplog):

@@ -16,7 +16,7 @@ from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.files import staged
 from vaxlabel_shared.settings import load_settings
 from vaxlabel_workers.engine.tokens import Floats, Ids
-from vaxlabel_workers.models.folder import ModelFolder
+from vaxlabel_workers.models.folder import ModelFolder, open_model
 
 # Raise this when convert.py would write a different model.
 _CONVERSION_VERSION = 2
@@ -75,6 +75,9 @@ def _converted(model: ModelFolder, precision: str, runtime: str) -> Path:
                 _log.info("Converting %s for this CPU. That happens once.", model.spec.name)
                 with staged(folder) as staging:
                     _convert(model, precision, staging)
+                    # Or the new weights would be cached, and served, under the old ones' name.
+                    if open_model(model.path, model.spec.task).weights_hash != model.weights_hash:
+                        raise VaxlabelError(f"{model.path} changed while it was being loaded; try again")
     return next(folder.glob("*.xml"))
 
 
