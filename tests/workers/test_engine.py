@@ -16,6 +16,7 @@ from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.engine import convert, openvino_runner
 from vaxlabel_workers.engine.as_convolutions import ConvolutionalEncoder
 from vaxlabel_workers.engine.engine import Engine, Outputs
+from vaxlabel_workers.engine.openvino_runtime import openvino
 from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length, pad
 from vaxlabel_workers.models.folder import open_model
 from vaxlabel_workers.models.spec import Architecture
@@ -30,9 +31,9 @@ def engine_on(kind, folder, cached_posts=0):
         return Engine(open_model(folder, "concern"), "cpu")
 
 
-@given(st.lists(st.integers(1, 40)), st.integers(40, 200), st.booleans())
-def test_batches_hold_every_window_once_within_the_budget(lengths, budget, mixed):
-    batches = list(batches_by_length(lengths, budget, mixed))
+@given(st.lists(st.integers(1, 40)), st.integers(40, 200))
+def test_batches_hold_every_window_once_within_the_budget(lengths, budget):
+    batches = list(batches_by_length(lengths, budget))
     assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
     assert all(len(batch) * max(lengths[index] for index in batch) <= budget for batch in batches)
 
@@ -77,6 +78,12 @@ def test_int8_is_served_only_if_it_stays_close(
     monkeypatch.setattr(convert, "_MAX_RELATIVE_ERROR", allowed_error)
     convert.convert(open_model(concern_model, "concern"), "auto", tmp_path / "converted")
     assert [file.name for file in tmp_path.glob("converted/*.xml")] == [written]
+    lookups = [
+        op
+        for op in openvino.Core().read_model(tmp_path / "converted" / written).get_ops()
+        if op.get_type_name() == "Gather"
+    ]
+    assert any(op.get_element_type() == openvino.Type.i8 for op in lookups) == (written == "int8.xml")
 
 
 @pytest.mark.parametrize("kind", [transformers.BertModel, transformers.RobertaModel])

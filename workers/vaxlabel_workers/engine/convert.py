@@ -52,7 +52,7 @@ def _quantize(exact: Any, inputs: list[tuple[Ids, Ids]], matrix_products: bool) 
     left_exact = nncf.Scope(
         patterns=[".*heads.*", ".*classifier.*"], types=[] if matrix_products else ["MatMul"], validate=False
     )
-    return nncf.quantize(
+    quantized = nncf.quantize(
         exact,
         nncf.Dataset(inputs),
         model_type=nncf.ModelType.TRANSFORMER,
@@ -60,6 +60,22 @@ def _quantize(exact: Any, inputs: list[tuple[Ids, Ids]], matrix_products: bool) 
         ignored_scope=left_exact,
         advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
     )
+    _keep_embeddings_in_int8(quantized)
+    return quantized
+
+
+def _keep_embeddings_in_int8(model: Any) -> None:
+    """Look rows up first and scale them after, or OpenVINO expands the whole table to fp32 as it loads."""
+    ops = openvino.opset13
+    for lookup in model.get_ops():
+        if lookup.get_type_name() != "Gather":
+            continue
+        scaled, *rows = lookup.input_values()
+        parts = [each.get_node() for each in scaled.get_node().input_values()]
+        kinds = [each.get_type_name() for each in (scaled.get_node(), *parts)]
+        if kinds == ["Multiply", "Convert", "Constant"] and list(parts[1].shape) == [scaled.shape[0], 1]:
+            integers, scales = ops.gather(parts[0].input_value(0), *rows), ops.gather(parts[1], *rows)
+            lookup.output(0).replace(ops.multiply(ops.convert(integers, "f32"), scales).output(0))
 
 
 def relative_error(exact: Any, quantized: Any, inputs: list[tuple[Ids, Ids]]) -> float:

@@ -2,7 +2,7 @@
 
 import os
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -17,7 +17,6 @@ from vaxlabel_workers.engine.tokens import (
     Ids,
     Tokenizer,
     Window,
-    batches_by_length,
     pad,
     padded_length,
 )
@@ -28,8 +27,8 @@ Device = Literal["auto", "cpu", "cuda"]
 
 class Runner(Protocol):
     name: str
-    token_budget: int
-    mixes_lengths: bool
+
+    def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]: ...
 
     def run(self, batches: Iterable[tuple[Ids, Ids]]) -> list[Floats]: ...
 
@@ -99,7 +98,7 @@ class _Network:
 
     def _run(self, windows: list[Window]) -> Floats:
         lengths = [padded_length(len(window), self._window_tokens) for window in windows]
-        batches = list(batches_by_length(lengths, self.runner.token_budget, self.runner.mixes_lengths))
+        batches = list(self.runner.batches(lengths))
         # Lazily, so that a batch is padded while the one before it runs.
         padded = (pad([windows[index] for index in batch], lengths[batch[-1]]) for batch in batches)
         rows = np.empty((len(windows), self._width), np.float32)

@@ -6,7 +6,8 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,9 @@ from vaxlabel_workers.engine.tokens import Floats, Ids
 from vaxlabel_workers.models.folder import ModelFolder, open_model
 
 # Raise this when convert.py would write a different model.
-_CONVERSION_VERSION = 2
+_CONVERSION_VERSION = 3
+# A batch has this many windows or one, since OpenVINO keeps megabytes for each shape that it meets.
+_BATCH_WINDOWS = 4
 BAD_MODEL_EXIT = 3
 
 _log = logging.getLogger(__name__)
@@ -33,10 +36,6 @@ class UnsupportedError(VaxlabelError):
 
 
 class OpenVinoRunner:
-    token_budget = 1024
-    # Rounding to int8 magnifies the last-bit differences that another amount of padding causes.
-    mixes_lengths = False
-
     def __init__(self, model: ModelFolder, precision: str, threads: int | None):
         try:
             from vaxlabel_workers.engine.openvino_runtime import compile_model, openvino
@@ -47,6 +46,14 @@ class OpenVinoRunner:
         self.name = f"OpenVINO {file.stem}"
         self._queue = openvino.AsyncInferQueue(compile_model(file, threads))
         self._queue.set_callback(_keep_output)
+
+    def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+        # Of one length each, since rounding to int8 magnifies the last-bit differences that padding causes.
+        for _, group in groupby(sorted(range(len(lengths)), key=lengths.__getitem__), lengths.__getitem__):
+            alike = list(group)
+            full = len(alike) - len(alike) % _BATCH_WINDOWS
+            yield from (alike[start : start + _BATCH_WINDOWS] for start in range(0, full, _BATCH_WINDOWS))
+            yield from ([index] for index in alike[full:])
 
     def run(self, batches: Iterable[tuple[Ids, Ids]]) -> list[Floats]:
         outputs: dict[int, Floats] = {}

@@ -72,12 +72,11 @@ def padded_length(length: int, limit: int) -> int:
     return min(-(-length // _LENGTH_STEP) * _LENGTH_STEP, limit)
 
 
-def batches_by_length(lengths: Sequence[int], token_budget: int, mixed: bool = True) -> Iterator[list[int]]:
-    """Indices of windows, in batches that fit the budget: of similar lengths if `mixed`, else of one."""
+def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[list[int]]:
+    """Indices of windows, in batches of similar lengths that fit the budget."""
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        full = (len(batch) + 1) * lengths[index] > token_budget
-        if batch and (full or not (mixed or lengths[index] == lengths[batch[0]])):
+        if batch and (len(batch) + 1) * lengths[index] > token_budget:
             yield batch
             batch = []
         batch.append(index)

@@ -1,12 +1,12 @@
 """The network in torch: half precision and compiled on CUDA, fp32 on a CPU."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
 
-from vaxlabel_workers.engine.tokens import Floats, Ids
+from vaxlabel_workers.engine.tokens import Floats, Ids, batches_by_length
 from vaxlabel_workers.models.folder import ModelFolder
 from vaxlabel_workers.models.network import load_network
 
@@ -17,8 +17,6 @@ _log = logging.getLogger(__name__)
 
 
 class TorchRunner:
-    mixes_lengths = True
-
     def __init__(self, model: ModelFolder, device: str, threads: int | None):
         self._device = device
         self._network = load_network(model).to(device)
@@ -30,7 +28,10 @@ class TorchRunner:
         elif threads:
             torch.set_num_threads(threads)
         self.name = "torch fp16 on CUDA" if device == "cuda" else "torch fp32"
-        self.token_budget = 16384 if device == "cuda" else 2048
+        self._token_budget = 16384 if device == "cuda" else 2048
+
+    def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+        return batches_by_length(lengths, self._token_budget)
 
     def compile(self, backend: str = "inductor") -> None:
         """Once, for every shape. It fuses the steps between matrix products, which starve a GPU."""
