@@ -5,6 +5,8 @@ import os
 import random
 import shutil
 import signal
+import subprocess
+import sys
 from collections import Counter
 from datetime import UTC, datetime
 from itertools import count
@@ -252,3 +254,15 @@ def test_a_standby_takes_over_after_a_failed_save_and_a_kill(streams, redis_url,
             assert second.wait() == 0
     assert Counter(archived(folder)) == Counter(range(3010))
     assert not left_by_a_kill.exists()
+
+
+def test_an_archiver_stops_even_if_its_interrupt_is_swallowed(redis_url, tmp_path):
+    program = (
+        "import contextlib, signal, time\n"
+        "from vaxlabel.cli.main import run\n"
+        "def swallow(seconds):\n"
+        "    with contextlib.suppress(KeyboardInterrupt): signal.raise_signal(signal.SIGTERM)\n"
+        "time.sleep = swallow; run()"
+    )
+    command = [sys.executable, "-c", program, "export", "--follow", "-o", tmp_path / "archive"]
+    subprocess.run(command, env=os.environ | {"VAXLABEL_REDIS_URL": redis_url}, timeout=120, check=True)

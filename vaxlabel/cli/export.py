@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from threading import Event
 from typing import Annotated, Any
 
 import typer
@@ -56,8 +57,15 @@ def _follow(folder: Path, keep: int) -> None:
     from vaxlabel_shared.settings import load_settings
     from vaxlabel_shared.streams.keys import Keys
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs ignoring it
-    follow(find_redis_url(), Keys(load_settings().stream_prefix), folder, keep)
+    stopping = Event()
+
+    def stop(*_: object) -> None:
+        stopping.set()  # as well, since the exception is lost if it lands in a finalizer
+        raise KeyboardInterrupt
+
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, stop)
+    follow(find_redis_url(), Keys(load_settings().stream_prefix), folder, keep, stopping)
 
 
 def _copy(output: Path | None, rejected: bool, archive: Path | None, partial: bool) -> None:

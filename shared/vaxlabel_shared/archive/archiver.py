@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
 
 from filelock import FileLock, Timeout
 from redis import RedisError
@@ -130,13 +131,13 @@ def _sole_writer(folder: Path) -> Iterator[None]:
         yield
 
 
-def follow(redis_url: str, keys: Keys, folder: Path, keep: int) -> None:
-    """Until interrupted. It outlasts trouble with Redis or the disk, and trims nothing meanwhile."""
+def follow(redis_url: str, keys: Keys, folder: Path, keep: int, stopping: Event) -> None:
+    """Until interrupted or `stopping`. It outlasts trouble with Redis or the disk, and then trims nothing."""
     folder = folder.resolve()
     with suppress(KeyboardInterrupt), _sole_writer(folder):
         Archive(folder)  # a damaged folder is an error now
         with suppress(KeyboardInterrupt):
-            _keep_archiving(redis_url, keys, folder, keep)
+            _keep_archiving(redis_url, keys, folder, keep, stopping)
         try:
             with connect(redis_url) as redis:
                 Archiver(Streams(redis, keys), folder, keep).catch_up(_LAST_READ_S)
@@ -144,9 +145,9 @@ def follow(redis_url: str, keys: Keys, folder: Path, keep: int) -> None:
             _log.warning(f"The last results wait in Redis for the next archiver: {error}")
 
 
-def _keep_archiving(redis_url: str, keys: Keys, folder: Path, keep: int) -> None:
+def _keep_archiving(redis_url: str, keys: Keys, folder: Path, keep: int, stopping: Event) -> None:
     trouble: list[str] = []
-    while True:
+    while not stopping.is_set():
         try:
             with connect(redis_url) as redis:
                 archiver = Archiver(Streams(redis, keys), folder, keep, trouble)
@@ -155,7 +156,7 @@ def _keep_archiving(redis_url: str, keys: Keys, folder: Path, keep: int) -> None
                     _log.warning("Archiving again.")
                     trouble = []
                 try:
-                    while True:
+                    while not stopping.is_set():
                         if not archiver.step():
                             time.sleep(_POLL_S)
                 except RedisError:
