@@ -67,6 +67,10 @@ def local_ray(metrics_port: int | None = None) -> Iterator[None]:
         try:
             yield
         finally:
+            # Also what they have started since, such as the shell that stops the archiver.
+            for other in list(others):
+                with suppress(psutil.NoSuchProcess):
+                    others.update(other.children(recursive=True))
             started = set(psutil.Process().children(recursive=True)) - others
             ray.shutdown()
             _end(started)
