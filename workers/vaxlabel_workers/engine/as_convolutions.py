@@ -16,12 +16,10 @@ def is_bert_style(encoder: Any) -> bool:
     return config.model_type in ("bert", "roberta", "xlm-roberta") and config.hidden_act == "gelu"
 
 
-def _convolution(*linears: Any) -> nn.Conv2d:
-    """Several layers on one input become one, their outputs one after another."""
-    weight = torch.cat([each.weight for each in linears])
-    convolution = nn.Conv2d(weight.shape[1], len(weight), 1)
-    convolution.weight = nn.Parameter(weight[:, :, None, None])
-    convolution.bias = nn.Parameter(torch.cat([each.bias for each in linears]))
+def _convolution(linear: nn.Linear) -> nn.Conv2d:
+    convolution = nn.Conv2d(linear.in_features, linear.out_features, 1)
+    convolution.weight = nn.Parameter(linear.weight[:, :, None, None])
+    convolution.bias = linear.bias
     return convolution
 
 
