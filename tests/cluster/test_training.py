@@ -13,6 +13,7 @@ from vaxlabel_cluster.training.capacity import allocate
 from vaxlabel_cluster.training.overrides import Overrides
 from vaxlabel_cluster.training.plan import distilled, make_plan
 from vaxlabel_cluster.training.recipe import load_recipe
+from vaxlabel_cluster.training.search import trial_settings
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.engine.engine import Engine
 from vaxlabel_workers.models.folder import open_model
@@ -97,13 +98,37 @@ def test_a_request_that_can_never_be_scheduled_is_refused():
 def test_a_teacher_labels_the_unlabelled_posts(tiny_base, concern_model, tmp_path):
     text = "today they say and think that this was greedy"
     extra = tiny.write_table(tmp_path / "extra.csv", [{"text": text}])
-    overrides = Overrides("student", [], [], None, [], str(concern_model), [extra])
+    overrides = Overrides("student", teacher=str(concern_model), unlabelled=[extra])
     corpus = distilled(make_plan(overrides.applied_to(tiny.recipe("concern", tiny_base, tmp_path)))).train
     taught = corpus.targets[corpus.texts.index(text)] * corpus.weights[corpus.texts.index(text)]
     assert [output for output, value in zip(corpus.outputs, taught, strict=True) if value > 0.5] == [
         ("concerns", "pharma"),
         ("stance", "anti"),
     ]
+
+
+def test_training_starts_from_a_model_whatever_its_own_labels(tiny_base, concern_model, tmp_path):
+    rows = [row for row in tiny.concern_rows(60, seed=3) if row["concerns"] != "pharma"]
+    rows.append({"text": "they say this was late", "stance": "anti", "concerns": "delay"})
+    table = tiny.write_table(tmp_path / "corrected.csv", rows)
+    check = tiny.write_table(tmp_path / "check.csv", [{"text": "harmful", "concerns": "side-effect"}])
+    unmoved = ["learning_rate=1e-9", "epochs=1"]
+    recipe = Overrides("further", [table], [check], start_from=str(concern_model), settings=unmoved)
+    recipe = recipe.applied_to(load_recipe("concern").model_copy(update={"languages": ("en",)}))
+    assert {each.adapter_rank for each in trial_settings(make_plan(recipe).recipe, 8)} == {8}
+    further = tiny.train(recipe, tmp_path / "further")
+    before, after = (
+        dict(zip(open_model(model, "concern").spec.outputs, raw_outputs(model).T, strict=True))
+        for model in (concern_model, further)
+    )
+    assert after.keys() ^ before.keys() == {("concerns", "pharma"), ("concerns", "delay")}
+    for output in after.keys() & before.keys():
+        np.testing.assert_allclose(after[output], before[output], atol=0.01)
+
+
+def test_a_model_to_start_from_allows_no_other_base():
+    with pytest.raises(VaxlabelError, match="not both"):
+        Overrides("model", base="other", start_from="concern-fast").applied_to(load_recipe("concern"))
 
 
 def test_a_table_that_label_wrote_can_be_trained_on(tiny_base, concern_model, tmp_path):
@@ -120,7 +145,7 @@ def test_a_table_that_label_wrote_can_be_trained_on(tiny_base, concern_model, tm
         "-o",
         tmp_path / "out.csv",
     )
-    again = Overrides("again", [tmp_path / "out.csv"], [], None, [], None, []).applied_to(own)
+    again = Overrides("again", [tmp_path / "out.csv"]).applied_to(own)
     assert make_plan(again).spec.heads == make_plan(own).spec.heads
 
 
@@ -134,7 +159,7 @@ def test_the_papers_recipes_learn_on_a_tiny_base(name, text, tmp_path):
     data = tiny.recipe(paper.task, base, tmp_path)
     settings = ["learning_rate=0.003", "epochs=25"]
     recipe = Overrides(
-        name, [data.train[0].file], [data.val[0].file], str(base), settings, None, []
+        name, [data.train[0].file], [data.val[0].file], str(base), settings=settings
     ).applied_to(paper)
     model = tiny.train(recipe, tmp_path / "model")
     result = Labeler(only=paper.task, **{f"{paper.task}_model": model}).label(text)

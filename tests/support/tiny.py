@@ -96,8 +96,9 @@ def recipe(task, base, folder, **settings):
 
 def train(its_recipe, destination):
     """The training job without Ray."""
-    plan, settings = make_plan(its_recipe), its_recipe.settings
-    trainer = Trainer(plan.spec.architecture, settings, plan.train, torch.device("cpu"))
+    plan = make_plan(its_recipe)
+    settings = plan.recipe.settings
+    trainer = Trainer(plan, settings, torch.device("cpu"))
     for _ in range(settings.epochs):
         trainer.train_epoch()
     trainer.save(destination.with_suffix(".pt"))

@@ -28,6 +28,7 @@ def train(
         Path, Option(exists=True, file_okay=False, help="Where the recipe's files are.")
     ] = Path(),
     base: Annotated[str | None, Option(help="Another pretrained model, by hub name or folder.")] = None,
+    start_from: Annotated[str | None, Option(help="A model to train further, such as concern-fast.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Such as epochs=2.")
     ] = None,
@@ -49,6 +50,8 @@ def train(
     if loaded.task != task:
         raise typer.BadParameter(f"{recipe} makes a model for {loaded.task}s", param_hint="--recipe")
     name = loaded.name if recipe else output.resolve().name
-    overrides = Overrides(name, train or [], val or [], base, settings or [], teacher, unlabelled or [])
+    overrides = Overrides(
+        name, train or [], val or [], base, start_from, settings or [], teacher, unlabelled or []
+    )
     run_job(Job(overrides.applied_to(loaded), output, trials, workers, device, address, storage), progress)
     print(f"Wrote {output}. Its README.md has the scores; use it with --{task}-model.", file=sys.stderr)

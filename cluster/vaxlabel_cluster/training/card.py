@@ -11,7 +11,7 @@ from vaxlabel_cluster.training.recipe import Settings, Source
 _TEMPLATE = """\
 # {name}
 
-A vaxlabel {task} model for posts in {languages}, fine-tuned from `{base}`{teacher}{partner}.
+A vaxlabel {task} model for posts in {languages}, fine-tuned from `{base}`{start}{teacher}{partner}.
 
 {heads}
 
@@ -40,6 +40,7 @@ chosen on those posts, so `vaxlabel evaluate` on others gives a fairer figure.
 
 {limits}
 """
+_INHERITED_TERMS = "\n\nThe terms of the models that it learnt from apply too."
 _GENERAL_LIMITS = (
     "Its labels are estimates, fit for counting trends over many posts and not for judging a person."
 )
@@ -67,10 +68,11 @@ def model_card(plan: Plan, settings: Settings, scores: Scores) -> str:
         task=spec.task,
         languages=", ".join(spec.languages),
         base=Path(base).name if Path(base).is_absolute() else base,
+        start=f" by way of `{Path(recipe.start_from).name}`" if recipe.start_from else "",
         teacher=f" and distilled from `{Path(recipe.distil.teacher).name}`" if recipe.distil else "",
         partner=f", and averaged with `{Path(recipe.partner).name}`" if recipe.partner else "",
         heads="\n".join(f"- {head}: {', '.join(labels)}" for head, labels in spec.heads.items()),
-        terms=recipe.data_terms.strip(),
+        terms=recipe.data_terms.strip() + (_INHERITED_TERMS if recipe.start_from or recipe.distil else ""),
         sources="\n".join(
             f"| {name} | {rows:,} |" for name, rows in zip(_names(sources), plan.rows_by_source, strict=True)
         ),

@@ -37,7 +37,7 @@ def run_job(job: Job, progress: Progress) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise VaxlabelError(f"{job.output} already exists; name a new folder")
     plan = make_plan(job.recipe)
-    settings = trial_settings(job.recipe, job.trials)
+    settings = trial_settings(plan.recipe, job.trials)
     # The same command finds the same folder and resumes; other data or settings never do.
     run_name = f"{plan.fingerprint()}-{len(settings)}"
     scratch = output.with_name(f"{output.name}.trials")

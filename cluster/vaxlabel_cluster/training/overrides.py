@@ -1,5 +1,6 @@
 """What the command line may change in a recipe."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,13 @@ from vaxlabel_shared.errors import VaxlabelError, describe
 @dataclass(frozen=True)
 class Overrides:
     name: str
-    train: list[Path]
-    val: list[Path]
-    base: str | None
-    settings: list[str]
-    teacher: str | None
-    unlabelled: list[Path]
+    train: Sequence[Path] = ()
+    val: Sequence[Path] = ()
+    base: str | None = None
+    start_from: str | None = None
+    settings: Sequence[str] = ()
+    teacher: str | None = None
+    unlabelled: Sequence[Path] = ()
 
     def applied_to(self, recipe: Recipe) -> Recipe:
         fields: dict[str, Any] = recipe.model_dump() | {"name": self.name}
@@ -27,8 +29,13 @@ class Overrides:
             del fields["data_terms"], fields["limits"]  # they describe the recipe's own data
         if self.val:
             fields["val"] = _sources(self.val)
+        if self.base and self.start_from:
+            raise VaxlabelError("give --base or --start-from, not both: a model has its own base")
         if self.base:
-            fields["architecture"]["base"] = {"name": self.base}
+            architecture = (fields["architecture"] or {}) | {"base": {"name": self.base}}
+            fields |= {"architecture": architecture, "start_from": None}
+        if self.start_from:
+            fields |= {"architecture": None, "start_from": self.start_from}
         for setting in self.settings:
             name, _, value = setting.partition("=")
             fields["settings"][name] = None if value == "null" else value
@@ -45,5 +52,5 @@ class Overrides:
             raise VaxlabelError(describe(error)) from None
 
 
-def _sources(files: list[Path]) -> list[dict[str, Path]]:
+def _sources(files: Sequence[Path]) -> list[dict[str, Path]]:
     return [{"file": file.resolve()} for file in files]

@@ -11,6 +11,7 @@ from vaxlabel_cluster.training.corpus import SERVED_HEADS, Corpus, build_corpus,
 from vaxlabel_cluster.training.distillation import check_teacher, taught
 from vaxlabel_cluster.training.evaluation import predict
 from vaxlabel_cluster.training.recipe import Recipe
+from vaxlabel_cluster.training.warm_start import WarmStart, read_warm_start
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.language import UNDETERMINED, detect_language
 from vaxlabel_workers.engine.engine import Engine
@@ -36,9 +37,12 @@ class Plan:
     train: Corpus
     val: Corpus
     rows_by_source: list[int]
+    start: WarmStart | None
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.recipe.model_dump_json().encode())
+        if self.start:
+            digest.update(self.start.weights_hash.encode())
         for corpus in (self.train, self.val):
             digest.update(
                 "\0".join(corpus.texts).encode() + corpus.targets.tobytes() + corpus.weights.tobytes()
@@ -49,6 +53,12 @@ class Plan:
 def make_plan(recipe: Recipe) -> Plan:
     if not recipe.train or not recipe.val:
         raise VaxlabelError("name the labelled posts with --train and --val")
+    start = read_warm_start(recipe.start_from, recipe.task) if recipe.start_from else None
+    architecture = start.architecture if start else recipe.architecture
+    if not architecture:
+        raise VaxlabelError("a recipe needs `architecture` or `start_from`")
+    if start:
+        recipe = start.applied_to(recipe)
     tables = read_tables(recipe.train, recipe.task, "train")
     outputs = outputs_of(tables)
     heads = {
@@ -68,7 +78,7 @@ def make_plan(recipe: Recipe) -> Plan:
         name=recipe.name,
         task=recipe.task,
         languages=recipe.languages or _languages(train.texts),
-        architecture=_pinned(recipe.architecture),
+        architecture=_pinned(architecture),
         heads=heads,
     )
     if recipe.partner:
@@ -79,7 +89,7 @@ def make_plan(recipe: Recipe) -> Plan:
     train = train.without(val.texts)
     if not train.weights.any():
         raise VaxlabelError("every training post is also a validation post; keep the two apart")
-    return Plan(recipe, spec, train, val, [len(examples) for _, examples in tables + unlabelled])
+    return Plan(recipe, spec, train, val, [len(examples) for _, examples in tables + unlabelled], start)
 
 
 def distilled(plan: Plan, progress: Progress = no_progress) -> Plan:

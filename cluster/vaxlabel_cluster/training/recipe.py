@@ -66,7 +66,10 @@ class Distillation(Strict):
 class Recipe(Strict):
     name: str
     task: Task
-    architecture: Architecture
+    architecture: Architecture | None = None
+    start_from: str | None = Field(
+        default=None, description="A model to train further, in its own architecture."
+    )
     languages: tuple[str, ...] = Field(default=(), description="By default, those of the training texts.")
     train: list[Source] = []
     val: list[Source] = []
@@ -80,6 +83,12 @@ class Recipe(Strict):
     gate_pass_share: float = Field(default=0.9, gt=0, le=1)
     data_terms: str = "Trained on the user's own data, whose terms apply to this model."
     limits: str = ""
+
+    @model_validator(mode="after")
+    def _has_one_beginning(self) -> Self:
+        if self.architecture and self.start_from:
+            raise ValueError("a model to start from has its own base and architecture, so give no other")
+        return self
 
     @model_validator(mode="after")
     def _search_varies_settings(self) -> Self:

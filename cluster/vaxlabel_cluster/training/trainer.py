@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 import torch
 import torch.distributed as distributed
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, get_peft_model, set_peft_model_state_dict
 from torch import nn
 
 from vaxlabel_cluster.training.augment import swap_vaccine
-from vaxlabel_cluster.training.corpus import Corpus
 from vaxlabel_cluster.training.loss import Loss
+from vaxlabel_cluster.training.plan import Plan
 from vaxlabel_cluster.training.recipe import Settings
+from vaxlabel_cluster.training.warm_start import WarmStart, layer_of
 from vaxlabel_workers.engine.tokens import Floats, Tokenizer, batches_by_length, pad
 from vaxlabel_workers.models.hub import fetch_base
 from vaxlabel_workers.models.network import Network, load_encoder
@@ -40,18 +41,14 @@ def build_network(
         adapted = [
             name
             for name, module in encoder.named_modules()
-            if isinstance(module, nn.Linear) and _layer_of(name) >= settings.frozen_layers
+            if isinstance(module, nn.Linear) and layer_of(name) >= settings.frozen_layers
         ]
         rank = settings.adapter_rank
         encoder = get_peft_model(encoder, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=adapted))
     elif settings.frozen_layers:
         for name, parameter in encoder.named_parameters():
-            parameter.requires_grad = _layer_of(name) >= settings.frozen_layers
+            parameter.requires_grad = layer_of(name) >= settings.frozen_layers
     return Network(encoder, architecture, outputs, settings.dropout)
-
-
-def _layer_of(module_name: str) -> int:
-    return next((int(part) for part in module_name.split(".") if part.isdigit()), -1)
 
 
 def _half_precision(device: torch.device) -> torch.dtype | None:
@@ -61,7 +58,8 @@ def _half_precision(device: torch.device) -> torch.dtype | None:
 
 
 class Trainer:
-    def __init__(self, architecture: Architecture, settings: Settings, corpus: Corpus, device: torch.device):
+    def __init__(self, plan: Plan, settings: Settings, device: torch.device):
+        architecture, corpus = plan.spec.architecture, plan.train
         self.epochs_done = 0
         self._settings, self._corpus, self._device = settings, corpus, device
         self._tokenizer = Tokenizer(fetch_base(architecture.base), architecture)
@@ -73,6 +71,8 @@ class Trainer:
         output: Any = self.network.heads["output"]
         output.bias.data = self._loss.best_constant_outputs()
         output.weight.data *= 0.1
+        if plan.start:
+            self._take_weights(plan.start)
         if self._half:
             self._halve_frozen_weights(self._half)
         self.network.to(device)
@@ -87,6 +87,19 @@ class Trainer:
         if distributed.is_initialized():
             self._rank, self._workers = distributed.get_rank(), distributed.get_world_size()
             self._parallel = nn.parallel.DistributedDataParallel(self.network)
+
+    def _take_weights(self, start: WarmStart) -> None:
+        """Labels that the earlier model lacks start afresh."""
+        adapter = {name: torch.from_numpy(weight).float() for name, weight in start.adapter.items()}
+        set_peft_model_state_dict(self.network.encoder, adapter)
+        shared = [output for output in self._corpus.outputs if output in start.outputs]
+        ours, theirs = (list(map(each.index, shared)) for each in (self._corpus.outputs, start.outputs))
+        for name, parameter in self.network.heads.state_dict().items():
+            earlier = torch.from_numpy(start.heads[name])
+            if name.startswith("output."):
+                parameter[ours] = earlier[theirs]
+            else:
+                parameter.copy_(earlier)
 
     def _halve_frozen_weights(self, half: torch.dtype) -> None:
         """Otherwise autocast converts them again at every step."""

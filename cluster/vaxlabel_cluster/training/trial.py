@@ -69,7 +69,7 @@ def _train_on_worker(config: dict[str, Any]) -> None:
     sweep: Sweep = ray.get(config["sweep"])
     plan, settings = sweep.plan, sweep.settings[config["trial"]]
     leads = ray.train.get_context().get_world_rank() == 0
-    trainer = Trainer(plan.spec.architecture, settings, plan.train, get_device())
+    trainer = Trainer(plan, settings, get_device())
     if checkpoint := ray.train.get_checkpoint():
         with checkpoint.as_directory() as folder:
             trainer.restore(Path(folder, CHECKPOINT_FILE))
