@@ -17,8 +17,10 @@ from vaxlabel_workers.engine import convert, openvino_runner
 from vaxlabel_workers.engine.as_convolutions import ConvolutionalEncoder
 from vaxlabel_workers.engine.engine import Engine, Outputs
 from vaxlabel_workers.engine.openvino_runtime import openvino
+from vaxlabel_workers.engine.outliers import shrink_outliers
 from vaxlabel_workers.engine.tokens import Tokenizer, batches_by_length, pad
 from vaxlabel_workers.models.folder import open_model
+from vaxlabel_workers.models.network import load_network
 from vaxlabel_workers.models.spec import Architecture
 
 TEXTS = [row["text"] for row in tiny.concern_rows(200, seed=5)]
@@ -87,15 +89,34 @@ def test_int8_is_served_only_if_it_stays_close(
 
 
 @pytest.mark.parametrize("kind", [transformers.BertModel, transformers.RobertaModel])
-def test_convolutions_compute_what_linear_layers_do(kind):
+def test_preparing_for_int8_changes_no_output(kind):
     torch.manual_seed(0)
     sizes = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 3, "intermediate_size": 40}
     encoder = kind(kind.config_class(vocab_size=50, **sizes)).eval()
     for weight in encoder.parameters():
         torch.nn.init.normal_(weight, std=0.4)
     ids, mask = map(torch.from_numpy, pad([[5, 9, 7, 8, 30], [6, 4, 11]]))
-    expected, got = (each(ids, mask)[0][mask == 1] for each in (encoder, ConvolutionalEncoder(encoder)))
-    torch.testing.assert_close(got, expected, atol=1e-4, rtol=0)
+    expected = encoder(ids, mask)[0][mask == 1]
+    shrink_outliers(encoder, [pad([[7, 8, 9]])])
+    for prepared in (encoder, ConvolutionalEncoder(encoder)):
+        torch.testing.assert_close(prepared(ids, mask)[0][mask == 1], expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("lacks_vnni", [False, True])
+def test_an_outlier_channel_does_not_set_the_rounding_step(concern_model, monkeypatch, lacks_vnni):
+    monkeypatch.setattr(convert, "_lacks_vnni", lambda: lacks_vnni)
+    model = open_model(concern_model, "concern")
+    network = load_network(model)
+    widen = network.encoder.encoder.layer[0].intermediate.dense
+    widen.bias.data[0] = 200
+    quantized = convert._fit_int8(model, network, convert._to_openvino(network), forced=True)
+    limits = [
+        op.input_value(2).get_node().get_data().max()
+        for op in quantized.get_ops()
+        if op.get_type_name() == "FakeQuantize"
+    ]
+    assert 1 < max(limits) < 20
 
 
 def test_torch_compiles_once_for_every_shape(concern_model):

@@ -10,17 +10,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vaxlabel_workers.engine.outliers import ScaledLinear
+
 
 def is_bert_style(encoder: Any) -> bool:
     config = encoder.config
     return config.model_type in ("bert", "roberta", "xlm-roberta") and config.hidden_act == "gelu"
 
 
-def _convolution(linear: nn.Linear) -> nn.Conv2d:
+def _convolution(linear: nn.Linear | ScaledLinear) -> nn.Module:
+    if isinstance(linear, ScaledLinear):
+        return _ScaledConvolution(linear)
     convolution = nn.Conv2d(linear.in_features, linear.out_features, 1)
     convolution.weight = nn.Parameter(linear.weight[:, :, None, None])
     convolution.bias = linear.bias
     return convolution
+
+
+class _ScaledConvolution(nn.Module):
+    def __init__(self, scaled: ScaledLinear):
+        super().__init__()
+        self.scale = nn.Parameter(scaled.scale[None, :, None, None])
+        self.convolution = _convolution(scaled.linear)
+
+    def forward(self, states: Tensor) -> Tensor:
+        # The clamp only keeps OpenVINO from folding the scale back into the weights.
+        output: Tensor = self.convolution((states * self.scale).clamp(-1e9, 1e9))
+        return output
 
 
 class _ChannelNorm(nn.Module):

@@ -15,6 +15,7 @@ from vaxlabel_shared.labels import Task
 from vaxlabel_workers.engine.as_convolutions import ConvolutionalEncoder, is_bert_style
 from vaxlabel_workers.engine.openvino_runner import BAD_MODEL_EXIT
 from vaxlabel_workers.engine.openvino_runtime import compile_model, openvino
+from vaxlabel_workers.engine.outliers import shrink_outliers
 from vaxlabel_workers.engine.tokens import Ids, Tokenizer, pad
 from vaxlabel_workers.models.folder import ModelFolder, open_model
 from vaxlabel_workers.models.network import load_network
@@ -44,13 +45,20 @@ def _lacks_vnni() -> bool:
     return bool(cpu["architecture"] == "x86_64" and not (cpu["avx512_vnni"] or cpu["avx_vnni"]))
 
 
-def _quantize(exact: Any, inputs: list[tuple[Ids, Ids]], matrix_products: bool) -> Any:
+def _quantize(exact: Any, inputs: list[tuple[Ids, Ids]], prepared: bool) -> Any:
     import nncf
+    from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
-    # Without VNNI, int8 products are added in 16 bits, which overflow unless weights keep to 7.
-    overflow_fix = nncf.OverflowFix.ENABLE if _lacks_vnni() else nncf.OverflowFix.DISABLE
+    advanced = nncf.AdvancedQuantizationParameters(
+        # Without VNNI, int8 products are added in 16 bits, which overflow unless weights keep to 7.
+        overflow_fix=nncf.OverflowFix.ENABLE if _lacks_vnni() else nncf.OverflowFix.DISABLE
+    )
+    if prepared:  # no outliers are left to smooth or clip
+        advanced.smooth_quant_alphas.matmul = -1
+        advanced.activations_range_estimator_params = RangeEstimatorParametersSet.MINMAX
+    as_convolutions = prepared and _lacks_vnni()
     left_exact = nncf.Scope(
-        patterns=[".*heads.*", ".*classifier.*"], types=[] if matrix_products else ["MatMul"], validate=False
+        patterns=[".*heads.*", ".*classifier.*"], types=["MatMul"] if as_convolutions else [], validate=False
     )
     quantized = nncf.quantize(
         exact,
@@ -58,7 +66,7 @@ def _quantize(exact: Any, inputs: list[tuple[Ids, Ids]], matrix_products: bool) 
         model_type=nncf.ModelType.TRANSFORMER,
         subset_size=len(inputs),
         ignored_scope=left_exact,
-        advanced_parameters=nncf.AdvancedQuantizationParameters(overflow_fix=overflow_fix),
+        advanced_parameters=advanced,
     )
     _keep_embeddings_in_int8(quantized)
     return quantized
@@ -90,15 +98,15 @@ def _fit_int8(model: ModelFolder, network: Any, exact: Any, forced: bool) -> Any
     inputs = _calibration_inputs(model)
     held_out = inputs[::4]
     del inputs[::4]
-    if not _lacks_vnni():
-        quantized = _quantize(exact, inputs, matrix_products=True)
-    elif not model.is_checkpoint and is_bert_style(network.encoder):
-        network.encoder = ConvolutionalEncoder(network.encoder)
-        quantized = _quantize(_to_openvino(network), inputs, matrix_products=False)
-    elif forced:
-        quantized = _quantize(exact, inputs, matrix_products=True)
-    else:
+    if not model.is_checkpoint and is_bert_style(network.encoder):
+        shrink_outliers(network.encoder, inputs)
+        if _lacks_vnni():
+            network.encoder = ConvolutionalEncoder(network.encoder)
+        quantized = _quantize(_to_openvino(network), inputs, prepared=True)
+    elif _lacks_vnni() and not forced:
         return None  # it would be slower than fp32
+    else:
+        quantized = _quantize(exact, inputs, prepared=False)
     return quantized if forced or relative_error(exact, quantized, held_out) <= _MAX_RELATIVE_ERROR else None
 
 

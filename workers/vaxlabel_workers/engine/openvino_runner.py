@@ -20,7 +20,7 @@ from vaxlabel_workers.engine.tokens import Floats, Ids
 from vaxlabel_workers.models.folder import ModelFolder, open_model
 
 # Raise this when convert.py would write a different model.
-_CONVERSION_VERSION = 3
+_CONVERSION_VERSION = 4
 # A batch has this many windows or one, since OpenVINO keeps megabytes for each shape that it meets.
 _BATCH_WINDOWS = 4
 BAD_MODEL_EXIT = 3
