@@ -15,13 +15,21 @@ import psutil
 
 from vaxlabel_cluster.ports import LOOPBACK
 
-_ENVIRONMENT = {
+# Past Ray's 100 kB, a batch and its results would go through the object store, which costs CPU.
+BATCHES_INLINE = {"RAY_max_direct_call_object_size": "4000000"}
+
+_ENVIRONMENT = BATCHES_INLINE | {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "off",  # even when disabled, Ray would report that it is
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps the node on loopback
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     "RAY_worker_niceness": "0",  # at Ray's 15, any busy program starves the workers past their timeouts
     "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "20",  # three tries of 5 s are too few on a busy machine
+    # Ray's housekeeping shares the models' cores here. Without these it takes a sixth of one.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "2000",
+    "RAY_task_events_report_interval_ms": "0",  # only Ray's dashboard reads them
+    "RAY_event_stats": "0",
 }
 _OBJECT_STORE_BYTES = 512 * 1024**2
 _EXIT_WAIT_S = 5
@@ -67,11 +75,7 @@ def local_ray(metrics_port: int | None = None) -> Iterator[None]:
         try:
             yield
         finally:
-            # Also what they have started since, such as the shell that stops the archiver.
-            for other in list(others):
-                with suppress(psutil.NoSuchProcess):
-                    others.update(other.children(recursive=True))
-            started = set(psutil.Process().children(recursive=True)) - others
+            started = descendants_besides(others)
             ray.shutdown()
             _end(started)
 
@@ -84,6 +88,15 @@ def keep_replicas_on_loopback() -> None:
     tls_utils.add_port_to_grpc_server = lambda server, address: add_port(
         server, address.replace("[::]", LOOPBACK)
     )
+
+
+def descendants_besides(others: set[psutil.Process]) -> set[psutil.Process]:
+    """Nor what the others have started since, such as the shell that stops the archiver."""
+    descendants = set(psutil.Process().children(recursive=True))
+    for other in others:
+        with suppress(psutil.NoSuchProcess):
+            descendants.difference_update(other.children(recursive=True))
+    return descendants - others
 
 
 def _end(processes: set[psutil.Process]) -> None:

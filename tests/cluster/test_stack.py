@@ -13,6 +13,7 @@ import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
+from subprocess import PIPE
 
 import psutil
 import pyarrow.parquet as pq
@@ -23,6 +24,7 @@ from tests.support.processes import eventually, family_of, json_lines, survivors
 from vaxlabel import Client
 from vaxlabel.report.trial import trial_labeller
 from vaxlabel_cluster.background_stack import background_stack
+from vaxlabel_cluster.local_ray import descendants_besides
 from vaxlabel_cluster.local_redis import local_redis
 from vaxlabel_cluster.stack_address import find_http_url
 from vaxlabel_shared.streams.connection import connect
@@ -185,6 +187,19 @@ def test_redis_does_not_outlive_a_killed_parent(tmp_path):
         family = family_of(parent)
         parent.kill()
     eventually(lambda: not survivors(family))
+
+
+def test_cleaning_up_after_ray_spares_what_an_earlier_child_has_started_since():
+    earlier = psutil.Popen(["sh", "-c", "read _; sleep 600 & echo; wait"], stdin=PIPE, stdout=PIPE, bufsize=0)
+    others = set(psutil.Process().children(recursive=True))
+    with earlier, psutil.Popen(["cat"], stdin=PIPE) as later:
+        earlier.stdin.write(b"\n")
+        earlier.stdout.readline()
+        [forked] = earlier.children()
+        doomed = {process.pid for process in descendants_besides(others)}
+        forked.kill()
+    assert later.pid in doomed
+    assert not doomed & {earlier.pid, forked.pid}
 
 
 def test_up_names_the_cause_when_a_deployment_fails(concern_model, on_torch, monkeypatch, tmp_path):

@@ -20,6 +20,7 @@ from vaxlabel_cluster.local_ray import private_ray_environment
 from vaxlabel_cluster.ports import free_port
 from vaxlabel_shared.streams.keys import GROUP
 from vaxlabel_workers.models.folder import open_model
+from vaxlabel_workers.serve.remote_pipeline import LARGE_BATCH_POSTS
 from vaxlabel_workers.serve.scaling import BATCHES_PER_REPLICA
 
 pytestmark = pytest.mark.several_nodes
@@ -27,7 +28,6 @@ pytestmark = pytest.mark.several_nodes
 PASSWORD = "correct-horse-battery"
 # Long, so that the tiny models and not the Consumer are the slowest part.
 TEXT = "they say that this vaccine was untested, and we think that it is harmful today. " * 4
-BATCH_POSTS = 1024  # the largest batch, so that entries in progress count batches
 
 
 class Service:
@@ -79,7 +79,8 @@ class Service:
         eventually(fed)
 
     def under_backlog(self, condition):
-        self.feed_until(condition, 2 * BATCHES_PER_REPLICA + 1, BATCH_POSTS)
+        # Entries as large as any batch, so that those in progress count batches.
+        self.feed_until(condition, 2 * BATCHES_PER_REPLICA + 1, LARGE_BATCH_POSTS)
 
     def in_mid_stream(self, condition):
         self.feed_until(condition, 2, 4)

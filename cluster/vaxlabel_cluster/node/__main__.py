@@ -10,6 +10,7 @@ from ipaddress import ip_address
 
 import psutil
 
+from vaxlabel_cluster.local_ray import BATCHES_INLINE
 from vaxlabel_cluster.node import service, supervision
 from vaxlabel_cluster.node.layout import CLUSTER_FILE, DEPLOY_FILE
 from vaxlabel_shared.errors import VaxlabelError
@@ -56,7 +57,7 @@ def _ray_environment(address: str) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     # Training would use the address of the host's name, which on Debian and Ubuntu is a loopback one.
     training = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), _interface(address))
-    return training | inherited | {"RAY_USAGE_STATS_ENABLED": "0"}
+    return training | BATCHES_INLINE | inherited | {"RAY_USAGE_STATS_ENABLED": "0"}
 
 
 def _interface(address: str) -> str:

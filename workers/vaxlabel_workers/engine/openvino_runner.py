@@ -51,6 +51,8 @@ class OpenVinoRunner:
         # Of one length each, since rounding to int8 magnifies the last-bit differences that padding causes.
         for _, group in groupby(sorted(range(len(lengths)), key=lengths.__getitem__), lengths.__getitem__):
             alike = list(group)
+            if len(alike) % _BATCH_WINDOWS == _BATCH_WINDOWS - 1:
+                alike.append(alike[-1])  # computing one twice costs less than computing three singly
             full = len(alike) - len(alike) % _BATCH_WINDOWS
             yield from (alike[start : start + _BATCH_WINDOWS] for start in range(0, full, _BATCH_WINDOWS))
             yield from ([index] for index in alike[full:])

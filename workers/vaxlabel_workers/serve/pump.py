@@ -17,9 +17,10 @@ from vaxlabel_shared.records import Post
 from vaxlabel_shared.streams.entries import Entry, parse_entry
 from vaxlabel_shared.streams.inbox import Delivery, Inbox, Results
 from vaxlabel_workers.serve.isolation import Isolation, Label, label_in_time
+from vaxlabel_workers.serve.remote_pipeline import LARGE_BATCH_POSTS
 
 # A call to a model costs the same few milliseconds at any size, which counts only when models are fast.
-_BATCH_POSTS, _LARGE_BATCH_POSTS = 256, 1024
+_BATCH_POSTS = 256
 _QUICK_POSTS_PER_S = 500
 _FEW_POSTS, _GATHER_S = 64, 0.1
 _TIDY_EVERY_S = 1.0
@@ -162,7 +163,7 @@ class Pump:
         start = time.monotonic()
         results = await label_in_time(self._label, posts) if posts else []
         quick = len(posts) >= max(_BATCH_POSTS, _QUICK_POSTS_PER_S * (time.monotonic() - start))
-        self._batch_posts = _LARGE_BATCH_POSTS if quick else _BATCH_POSTS
+        self._batch_posts = LARGE_BATCH_POSTS if quick else _BATCH_POSTS
         return results
 
     async def _commit(self, entries: list[Entry], results: Results) -> None:

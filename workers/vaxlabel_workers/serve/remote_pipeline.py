@@ -15,6 +15,7 @@ from vaxlabel_workers.serve.language_helper import languages_from_helper
 
 Handles = Mapping[Task, Any]
 
+LARGE_BATCH_POSTS = 2048
 # More than an ordinary batch, so that only a service with fast models starts the helper.
 _POSTS_WORTH_A_HELPER = 768
 
@@ -30,7 +31,7 @@ async def label_remotely(models: Handles, posts: Sequence[Post]) -> list[ResultD
 async def label_as_json(models: Handles, posts: Sequence[Post]) -> list[Fragment]:
     """The same results, at the least cost to this process."""
     results: list[Fragment] = []
-    for batch in post_batches(posts):
+    for batch in post_batches(posts, LARGE_BATCH_POSTS):
         large = len(batch) >= _POSTS_WORTH_A_HELPER
         languages = await languages_from_helper(batch) if large else languages_of(batch)
         results += join_as_json(batch, languages, await _call_each(models, "label_as_json", batch, languages))
