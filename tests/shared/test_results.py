@@ -101,6 +101,12 @@ def test_files_without_meta_columns_share_a_schema_and_keep_the_time_of_arrival(
     assert list(read_parquet(tmp_path / "b")) == [[ANTI | {"meta": {"likes": 1}}]]
 
 
+@pytest.mark.parametrize("sign", "=+-@\uff1d\uff0b\uff0d\uff20")
+def test_no_sign_starts_a_formula_in_a_csv(tmp_path, sign):
+    with written(tmp_path / "a.csv", [ANTI | {"text": f"{sign}A1"}]).open(encoding="utf-8-sig") as file:
+        assert [row["text"] for row in csv.DictReader(file)] == [f"'{sign}A1"]
+
+
 def test_a_workbook_keeps_ids_whole_and_text_as_text(tmp_path):
     texts = [
         "=SUM(A1:A9)",

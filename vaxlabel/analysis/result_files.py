@@ -17,13 +17,13 @@ from vaxlabel.analysis.columns import CONCERN_SCORE, EMOTION_SCORES, HESITANT_SC
 from vaxlabel.analysis.json_lines import NOT_RESULTS, JsonLines
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_shared.formats.decoding import text_blocks
-from vaxlabel_shared.formats.spreadsheet import continued_column
+from vaxlabel_shared.formats.spreadsheet import FORMULA_START, MARK_OF_RESULTS, continued_column
 from vaxlabel_shared.formats.table import FIRST_COLUMNS, META_PREFIX, POST_COLUMNS, RECEIVED_AT
 
 _PIECE_BYTES = 16_000_000
 _PIECE_ROWS = 32_768
 _SCORES = (CONCERN_SCORE, HESITANT_SCORE, *EMOTION_SCORES)
-_ESCAPED_FORMULA = r"^'('*(?:\s*[-=+@]|[\t\r]))"  # spreadsheet.unescape_cell, for a whole column
+_ESCAPED_FORMULA = f"^'({FORMULA_START})"  # spreadsheet.unescape_cell, for a whole column
 
 
 def read_results(path: Path, meta_columns: Iterable[str]) -> Iterator[pl.DataFrame]:
@@ -152,7 +152,7 @@ def _xlsx(path: Path, meta_columns: list[str]) -> Iterator[pl.DataFrame]:
     sheets = (book.load_sheet(name, dtypes="string").to_polars() for name in book.sheet_names)
     found = False
     for sheet in sheets:
-        if "concern_model" in sheet.columns:  # other sheets are the user's own notes and pivot tables
+        if MARK_OF_RESULTS in sheet.columns:  # other sheets are the user's own notes and pivot tables
             found = True
             yield _from_cells(sheet.select(_wanted(sheet.columns, meta_columns)), meta_columns)
     if not found:

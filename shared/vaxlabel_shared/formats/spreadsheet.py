@@ -8,8 +8,10 @@ MARK_OF_RESULTS = "concern_model"
 # What a spreadsheet saves in place of a text that it took for a formula.
 FORMULA_ERRORS = ("#NAME?", "#VALUE!", "#REF!", "#ERROR!", "#N/A", "#DIV/0!", "Err:501", "Err:508", "Err:509")
 
+# Excel in East Asia takes the full-width signs too.
+FORMULA_START = "'*(?:\\s*[-=+@\uff0d\uff1d\uff0b\uff20]|[\t\r])"
 # A negative number is no formula, and with an apostrophe it would no longer be a number.
-_FORMULA = re.compile(r"(?!-[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?\Z)'*(?:\s*[-=+@]|[\t\r])")
+_FORMULA = re.compile(r"(?!-[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?\Z)" + FORMULA_START)
 
 
 def escape_cell(text: str) -> str:

@@ -20,6 +20,7 @@ AWKWARD = [
     result("Other labels", ["cost"], id="4", labels=["cost", "travel"], model="own@1"),
     result("Shared", id="1371234567890123456", repost_of="1", created_at="2021-03-01"),
     result("Arrived", day=None, id="6", received_at="2021-03-09T23:00:00+00:00"),
+    result("\uff1d1+1", id="8"),
     result("long " * 8000, id="7"),
 ]
 
