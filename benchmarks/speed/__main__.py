@@ -98,7 +98,7 @@ class Benchmark:
             self.figures["one post, stream"] = median_ms(lambda text: both.push([text]), self.warm_up)
             self.figures["one post, HTTP"] = median_ms(both.post, self.warm_up)
             for name in ("Concern", "Emotion"):
-                self.figures[f"{name} replica"] = f"{both.replica_megabytes(name)} MB"
+                self.figures[f"{name} replica"] = f"{both.megabytes(f'vaxlabel:{name}')} MB"
             both.check_against(labeler)
         with service("--only", "concern") as concern:
             concern.push(self.warm_up)

@@ -69,10 +69,11 @@ class Service:
             urllib.request.Request(self._stack.label_url, json.dumps(body).encode(), headers)
         )
 
-    def replica_megabytes(self, deployment: str) -> int:
-        family = psutil.Process(self._stack.process.pid).children(recursive=True)
-        replicas = [each for each in family if f"vaxlabel:{deployment}" in " ".join(each.cmdline())]
-        return max(each.memory_info().rss for each in replicas) // 10**6
+    def megabytes(self, title: str) -> int:
+        """Resident in all the stack's processes that have this in their command line."""
+        up = psutil.Process(self._stack.process.pid)
+        named = [each for each in (up, *up.children(recursive=True)) if title in " ".join(each.cmdline())]
+        return sum(each.memory_info().rss for each in named) // 10**6
 
     def check_against(self, labeler: Labeler) -> None:
         """Every post came out once, and a sample has the results that Python gives."""
