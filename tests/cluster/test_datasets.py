@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from tests.support.tiny import write_table
+from vaxlabel_cluster.training.augment import swap_vaccine
 from vaxlabel_cluster.training.corpus import build_corpus, outputs_of, read_tables
 from vaxlabel_cluster.training.datasets import text_hash
 from vaxlabel_cluster.training.recipe import BUILT_IN, Source, load_recipe
@@ -37,6 +40,64 @@ def test_concern_layouts_and_rows_without_labels(tmp_path, content):
         {"concerns pharma": 1, "concerns rushed": 0},
         {},
     ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["Side Effects", "Big Pharma"], [["side effects"], ["big pharma"]]),
+        (["rushed pharma", "pharma;country"], [["pharma", "rushed"], ["pharma", "country"]]),
+        (["cost", "travel", "travel cost"], [["cost"], ["travel"], ["cost", "travel"]]),
+        (["Side effect", "side_effect", "None"], [["side-effect"], ["side-effect"], ["none"]]),
+        (["safety", "child safety; cost"], [["safety"], ["child safety", "cost"]]),
+        (["rushed", "N/A", "NA", "-"], [["rushed"], [], [], []]),
+    ],
+)
+def test_lists_of_concerns_as_people_type_them(tmp_path, cells, expected):
+    file = write_table(tmp_path / "a.csv", [{"text": "a", "labels": cell, "label": "pro"} for cell in cells])
+    named = [[name.removeprefix("concerns ") for name, on in row.items() if on] for row in labels_of(file)]
+    assert named == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "labels", "message"),
+    [("b", "rushed cost", "one label or several"), ("#NAME?", "rushed", "took the text for a formula")],
+)
+def test_a_row_that_cannot_be_trusted_is_refused(tmp_path, text, labels, message):
+    rows = [{"text": "a", "labels": "rushed"}, {"text": text, "labels": labels}]
+    with pytest.raises(VaxlabelError, match=f"line 3: .*{message}"):
+        labels_of(write_table(tmp_path / "a.csv", rows))
+
+
+def test_a_row_of_zeros_is_none(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label_false\na,1\nb,0\nc,\n")
+    assert labels_of(tmp_path / "a.csv") == [
+        {"concerns false": 1, "concerns none": 0},
+        {"concerns false": 0, "concerns none": 1},
+        {},
+    ]
+
+
+def test_labels_are_matched_to_a_models_own_spelling_and_its_rare_ones_kept(tmp_path):
+    file = write_table(tmp_path / "a.csv", [{"text": "a", "labels": "big_pharma"}])
+    tables = read_tables([Source(file=file)], "concern", "train")
+    models = [("concerns", "Big Pharma"), ("concerns", "Rare")]
+    assert outputs_of(tables, models) == models
+    assert build_corpus(tables, models).targets.tolist() == [[1, 0]]
+
+
+def test_a_writers_id_is_no_emotion(tmp_path):
+    file = write_table(
+        tmp_path / "a.csv", [{"text": "a", "writer_id": 17, "writer_joy": 2, "reader_joy": "NA"}]
+    )
+    assert labels_of(file, "emotion") == [{"writer joy": 2}]
+
+
+def test_a_covid_post_can_become_one_about_another_vaccine():
+    text = "The Pfizer COVID-19 vaccine won't stop covid, and Moderna knows it, @pfizer"
+    swapped = {swap_vaccine(text, random.Random(seed)) for seed in range(40)}
+    assert "The MMR vaccine won't stop measles, and Merck knows it, @pfizer" in swapped
+    assert len(swapped) == 6
 
 
 def test_wrime_as_published_gives_the_split_and_the_unrounded_mean_of_readers(tmp_path):

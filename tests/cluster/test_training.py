@@ -1,18 +1,25 @@
 """`vaxlabel train` and `evaluate`, through real Ray Tune and Ray Train."""
 
 import json
+import shutil
+from contextlib import suppress
 
 import numpy as np
 import pytest
+import torch
 import yaml
+from safetensors.numpy import load_file, save_file
 
 from tests.support import tiny
 from tests.support.processes import eventually, in_background, kill_family, vaxlabel
 from vaxlabel import Labeler
+from vaxlabel_cluster.training import trainer
+from vaxlabel_cluster.training.baselines import emotion_baselines
 from vaxlabel_cluster.training.capacity import allocate
+from vaxlabel_cluster.training.corpus import build_corpus, read_tables
 from vaxlabel_cluster.training.overrides import Overrides
 from vaxlabel_cluster.training.plan import distilled, make_plan
-from vaxlabel_cluster.training.recipe import load_recipe
+from vaxlabel_cluster.training.recipe import Source, load_recipe
 from vaxlabel_cluster.training.search import trial_settings
 from vaxlabel_shared.errors import VaxlabelError
 from vaxlabel_workers.engine.engine import Engine
@@ -21,6 +28,7 @@ from vaxlabel_workers.models.folder import open_model
 pytestmark = pytest.mark.usefixtures("on_torch")
 
 TEXTS = [row["text"] for row in tiny.concern_rows(50, seed=9)]
+GREEDY = "today they say and think that this was greedy"
 
 
 def recipe_file(recipe, folder):
@@ -79,12 +87,45 @@ def test_a_killed_sweep_resumes_from_its_checkpoints(tiny_base, tmp_path):
         eventually(lambda: checkpoints() and list(storage.glob("*/sweep/experiment_state*")), job)
         kill_family(job)
     assert not (tmp_path / "model").exists()
+    for checkpoint in checkpoints():
+        with suppress(RuntimeError, EOFError, OSError):  # killed while it was being written
+            # A mark that training keeps, since softmax ignores it. A trial begun anew would lack it.
+            state = torch.load(checkpoint)
+            state["weights"]["heads.output.bias"][-3:] += 20
+            torch.save(state, checkpoint)
     log = vaxlabel(*command).stderr
     assert "Resuming the sweep" in log
     assert "Trial 1 finished" in log
     assert "Trial 2 was stopped early" in log
     uninterrupted = raw_outputs(tiny.train(recipe, tmp_path / "uninterrupted"))
-    np.testing.assert_allclose(raw_outputs(tmp_path / "model"), uninterrupted, atol=0.1)
+    difference = raw_outputs(tmp_path / "model") - uninterrupted
+    np.testing.assert_allclose(difference[:, :-3], 0, atol=0.1)
+    np.testing.assert_allclose(difference[:, -3:], 20, atol=0.5)
+
+
+def test_mixed_precision_learns(tiny_base, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "_half_precision", lambda device: torch.bfloat16)
+    model = tiny.train(tiny.recipe("concern", tiny_base, tmp_path, mixed_precision=True), tmp_path / "model")
+    assert Labeler(only="concern", concern_model=model).label(GREEDY).concerns == ["pharma"]
+
+
+def test_a_sweep_is_not_resumed_under_another_teacher(tiny_base, concern_model, tmp_path):
+    teacher = shutil.copytree(concern_model, tmp_path / "teacher")
+    recipe = Overrides("student", teacher=str(teacher)).applied_to(
+        tiny.recipe("concern", tiny_base, tmp_path)
+    )
+    before = make_plan(recipe).fingerprint()
+    assert make_plan(recipe).fingerprint() == before
+    heads = load_file(teacher / "heads.safetensors")
+    save_file({name: -weights for name, weights in heads.items()}, teacher / "heads.safetensors")
+    assert make_plan(recipe).fingerprint() != before
+
+
+def test_unlabelled_posts_add_no_language(tiny_base, tmp_path):
+    recipe = tiny.recipe("concern", tiny_base, tmp_path).model_copy(update={"languages": ()})
+    japanese = tiny.write_table(tmp_path / "ja.csv", [{"text": "ワクチンがこわい", "concerns": ""}] * 100)
+    recipe = Overrides("model", [recipe.train[0].file, japanese]).applied_to(recipe)
+    assert make_plan(recipe).spec.languages == ("en",)
 
 
 def test_a_request_that_can_never_be_scheduled_is_refused():
@@ -96,11 +137,10 @@ def test_a_request_that_can_never_be_scheduled_is_refused():
 
 
 def test_a_teacher_labels_the_unlabelled_posts(tiny_base, concern_model, tmp_path):
-    text = "today they say and think that this was greedy"
-    extra = tiny.write_table(tmp_path / "extra.csv", [{"text": text}])
+    extra = tiny.write_table(tmp_path / "extra.csv", [{"text": GREEDY}])
     overrides = Overrides("student", teacher=str(concern_model), unlabelled=[extra])
     corpus = distilled(make_plan(overrides.applied_to(tiny.recipe("concern", tiny_base, tmp_path)))).train
-    taught = corpus.targets[corpus.texts.index(text)] * corpus.weights[corpus.texts.index(text)]
+    taught = corpus.targets[corpus.texts.index(GREEDY)] * corpus.weights[corpus.texts.index(GREEDY)]
     assert [output for output, value in zip(corpus.outputs, taught, strict=True) if value > 0.5] == [
         ("concerns", "pharma"),
         ("stance", "anti"),
@@ -187,3 +227,16 @@ def test_evaluate_scores_the_model_and_the_baselines(task, score, baselines, req
     assert list(scores)[1:] == baselines
     for each in scores.values():
         assert 0.5 < each[score]["low"] <= each[score]["value"] <= each[score]["high"] <= 1
+
+
+def test_the_fasttext_baseline_uses_the_vectors_that_it_is_given(tmp_path):
+    rows = [{"text": "glad", "joy": 3}, {"text": "dull", "joy": 0}] * 10
+    unseen = [{"text": "merry", "joy": 3}, {"text": "drab", "joy": 0}]
+    (tmp_path / "words.vec").write_text("4 2\nglad 1 0\nmerry 1 0\ndull 0 1\ndrab 0 1\n")
+    files = (tiny.write_table(tmp_path / f"{len(each)}.csv", each) for each in (rows, unseen))
+    train, test = (
+        build_corpus(read_tables([Source(file=file)], "emotion", "train"), [("reader", "joy")])
+        for file in files
+    )
+    scorer = dict(emotion_baselines(train, test, tmp_path / "words.vec"))["fastText SVR"]
+    assert scorer(np.arange(2))["MSE"] < 0.1

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from vaxlabel_cluster.training.concern_cells import label_key
 from vaxlabel_cluster.training.datasets import OTHER_CONCERNS, Example, Output, Split, read_examples
 from vaxlabel_cluster.training.recipe import Source
 from vaxlabel_shared.errors import VaxlabelError
@@ -48,9 +50,25 @@ def read_tables(sources: Iterable[Source], task: Task, split: Split) -> list[Tab
     return [(source, read_examples(source, task, split)) for source in sources]
 
 
-def outputs_of(tables: Sequence[Table]) -> list[Output]:
-    """Every label in the tables, by head: the usual ones in their usual order, then the rest."""
-    seen = {output for _, examples in tables for example in examples for output in example.targets}
+@cache
+def _key(output: Output) -> Output:
+    return output[0], label_key(output[1])
+
+
+def outputs_of(tables: Sequence[Table], earlier: Sequence[Output] = ()) -> list[Output]:
+    """Every label in the tables, by head: the usual ones in their usual order, then the rest.
+
+    A few rows may lack a rare concern, so lists that name only an `earlier` model's concerns keep them all.
+    """
+    spelt = sorted({output for _, examples in tables for example in examples for output in example.targets})
+    usual_concerns = [(CONCERN_HEAD, label) for label in CONCERNS]
+    spelling = {_key(output): output for output in (*spelt, *usual_concerns, *earlier)}
+    seen = {spelling[_key(output)] for output in spelt}
+    if OTHER_CONCERNS in seen and {each for each in seen if each[0] == CONCERN_HEAD} <= {
+        *earlier,
+        OTHER_CONCERNS,
+    }:
+        seen.update(each for each in earlier if each[0] == CONCERN_HEAD)
 
     def place(name: str, usual: Sequence[str]) -> tuple[int, str]:
         return (usual.index(name) if name in usual else len(usual)), name
@@ -65,14 +83,16 @@ def build_corpus(tables: Sequence[Table], outputs: list[Output]) -> Corpus:
     rows = [(source, example) for source, examples in tables for example in examples]
     targets = np.zeros((len(rows), len(outputs)), np.float32)
     weights = np.zeros_like(targets)
-    known = {*outputs, OTHER_CONCERNS}
+    keys = list(map(_key, outputs))
+    known = {*keys, OTHER_CONCERNS}
     heads = {head for head, _ in outputs}
     for row, (source, example) in enumerate(rows):
-        for head, label in example.targets.keys() - known:
+        given = {_key(output): value for output, value in example.targets.items()}
+        for head, label in given.keys() - known:
             if head == CONCERN_HEAD and head in heads:
                 raise VaxlabelError(f"{source.file} has the label {label!r}, which the model does not learn")
-        for column, output in enumerate(outputs):
-            value = example.targets.get(output, example.targets.get((output[0], OTHER_CONCERNS[1])))
+        for column, output in enumerate(keys):
+            value = given.get(output, given.get((output[0], OTHER_CONCERNS[1])))
             if value is not None:
                 targets[row, column] = value
                 weights[row, column] = source.weights.get(output[0], 1.0)

@@ -8,10 +8,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
+from vaxlabel_cluster.training.concern_cells import FLAG_PREFIX, LIST_COLUMNS, ConcernLists
 from vaxlabel_cluster.training.recipe import Source
 from vaxlabel_shared.errors import VaxlabelError
+from vaxlabel_shared.formats.columns import MISSING
 from vaxlabel_shared.formats.rows import TEXT_COLUMNS, BrokenRow, Row, column_key, read_rows
-from vaxlabel_shared.labels import EMOTIONS, MAX_INTENSITY, PERSPECTIVES, STANCES, Task
+from vaxlabel_shared.formats.spreadsheet import FORMULA_ERRORS
+from vaxlabel_shared.labels import (
+    EMOTIONS,
+    HESITANT,
+    MAX_INTENSITY,
+    NO_LISTED_REASON,
+    PERSPECTIVES,
+    STANCES,
+    Task,
+)
 from vaxlabel_workers.models.spec import CONCERN_HEAD, STANCE_HEAD
 
 Split = Literal["train", "dev", "test"]
@@ -22,9 +33,7 @@ OTHER_CONCERNS: Output = (CONCERN_HEAD, "*")
 HASH_COLUMN = "text_hash"
 
 _SPLIT_COLUMN = "train/dev/test"
-_LIST_COLUMNS = ("concerns", "labels", "label")
-_LIST_SEPARATOR = re.compile(r"[,;|]")
-_RATING_COLUMN = re.compile(r"(writer|reader)\d*_(.+)")
+_RATING_COLUMN = re.compile(r"(writer|reader)\d*_(?!(?:id|name)$)(.+)")
 # SemEval's best-worst scale is relative: posts below this show none of the emotion.
 _SEMEVAL_FLOOR = 0.2
 
@@ -52,19 +61,35 @@ def read_examples(source: Source, task: Task, split: Split) -> list[Example]:
         ]
     for column, values in source.only.items():
         rows = [row for row in rows if str(row.cells.get(column_key(column))) in values]
-    spaced = not any(_LIST_SEPARATOR.search(str(_concern_cell(row))) for row in rows)
+    lists = ConcernLists(rows)
     examples = []
     for row in rows:
         try:
             text = _text(row)
-            targets = _concerns(row, source, spaced) if task == "concern" else _emotions(row, source, split)
+            targets = _concerns(row, source, lists) if task == "concern" else _emotions(row, source, split)
         except ValueError as error:
             raise VaxlabelError(f"{source.file}, line {row.line}: {error}") from error
         kept = {output: value for output, value in targets.items() if source.weights.get(output[0]) != 0}
         examples.append(Example(text, kept))
     if not examples:
         raise VaxlabelError(f"{source.file} has no rows to use")
+    _name_empty_rows(examples)
     return examples
+
+
+def _name_empty_rows(examples: list[Example]) -> None:
+    """A model always gives a concern, so rows with 0 in every label's column become `none`."""
+    none = (CONCERN_HEAD, NO_LISTED_REASON)
+    labels = {output for example in examples for output in example.targets if output[0] == CONCERN_HEAD}
+    if not labels or labels & {none, OTHER_CONCERNS}:
+        return
+    hesitant = [targets for _, targets in examples if targets.get((STANCE_HEAD, HESITANT), 1)]
+    empty = [targets for targets in hesitant if all(targets.get(label) == 0 for label in labels)]
+    for targets in hesitant if empty else ():
+        if any(map(targets.get, labels)):
+            targets[none] = 0
+    for targets in empty:
+        targets[none] = 1
 
 
 def _without_stance(row: Row) -> dict[str, Any]:
@@ -85,11 +110,16 @@ def _rows(path: Path, key_columns: Iterable[str]) -> Iterator[Row]:
         cells = {column_key(name).replace("saddness", "sadness"): cell for name, cell in row.cells.items()}
         if isinstance(nested := cells.get("emotions"), dict):
             cells |= {f"{who}_{name}": value for who in nested for name, value in nested[who].items()}
-        yield Row(row.line, {name: cell for name, cell in cells.items() if not _blank(cell)})
+        yield Row(row.line, {name: cell for name, cell in cells.items() if not _blank(name, cell)})
 
 
-def _blank(cell: Any) -> bool:
-    return cell is None or cell == [] or (isinstance(cell, str) and not cell.strip())
+def _blank(column: str, cell: Any) -> bool:
+    if not isinstance(cell, str):
+        return cell is None or cell == []
+    cell = cell.strip()
+    if column in TEXT_COLUMNS or (column in LIST_COLUMNS and cell.casefold() == NO_LISTED_REASON):
+        return not cell
+    return cell in MISSING or cell.casefold() in ("-", "n/a")
 
 
 def _of_split(rows: list[Row], split: Split, source: Source) -> list[Row]:
@@ -106,6 +136,8 @@ def _text(row: Row) -> str:
     text = next((row.cells[name] for name in TEXT_COLUMNS if name in row.cells), None)
     if not isinstance(text, str):
         raise ValueError("the row has no text")
+    if text in FORMULA_ERRORS:
+        raise ValueError(f"a spreadsheet took the text for a formula, and saved {text} instead")
     if re.search("[\ud800-\udfff]", text):
         raise ValueError("the text is not UTF-8; save the file as UTF-8")
     return text.replace("\\n", "\n")  # WRIME and SemEval spell a line break this way
@@ -121,20 +153,13 @@ def _number(cell: Any, column: str, low: float, high: float) -> float:
     return value
 
 
-def _concern_cell(row: Row) -> Any:
-    cell = next((row.cells[name] for name in _LIST_COLUMNS if name in row.cells), "")
-    return ";".join(map(str, cell)) + ";" if isinstance(cell, list) else cell
-
-
-def _concerns(row: Row, source: Source, spaced: bool) -> dict[Output, float]:
+def _concerns(row: Row, source: Source, lists: ConcernLists) -> dict[Output, float]:
     targets: dict[Output, float] = {}
-    cell = str(_concern_cell(row)).casefold()
-    names = [name.strip(" []'\"") for name in (cell.split() if spaced else _LIST_SEPARATOR.split(cell))]
-    if any(names):
-        targets = {OTHER_CONCERNS: 0.0} | {(CONCERN_HEAD, name): 1.0 for name in names if name}
+    if names := lists.of(row):
+        targets = {OTHER_CONCERNS: 0.0} | {(CONCERN_HEAD, name): 1.0 for name in names}
     for column, value in row.cells.items():
-        if column.startswith("label_"):
-            targets[CONCERN_HEAD, column.removeprefix("label_")] = _number(value, column, 0, 1)
+        if column.startswith(FLAG_PREFIX):
+            targets[CONCERN_HEAD, column.removeprefix(FLAG_PREFIX)] = _number(value, column, 0, 1)
     if stance := str(row.cells.get("stance") or source.stance or "").strip().casefold():
         if stance not in STANCES:
             raise ValueError(f"stance is {stance!r}; expected {', '.join(STANCES)}")

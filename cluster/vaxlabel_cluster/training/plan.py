@@ -1,10 +1,12 @@
 """A recipe with its data read and checked: all that a trial needs, in a form that Ray can ship."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 from vaxlabel_cluster.training.corpus import SERVED_HEADS, Corpus, build_corpus, outputs_of, read_tables
@@ -23,6 +25,8 @@ from vaxlabel_workers.models.spec import CONCERN_HEAD, STANCE_HEAD, Architecture
 Progress = Callable[[str, float], AbstractContextManager[Callable[[float], None]]]
 
 _SMALLEST_LANGUAGE_SHARE = 0.05
+
+_log = logging.getLogger(__name__)
 
 
 def no_progress(description: str, total: float) -> AbstractContextManager[Callable[[float], None]]:
@@ -43,6 +47,8 @@ class Plan:
         digest = hashlib.sha256(self.recipe.model_dump_json().encode())
         if self.start:
             digest.update(self.start.weights_hash.encode())
+        if distil := self.recipe.distil:
+            digest.update(open_model(distil.teacher, self.recipe.task).identity.encode())
         for corpus in (self.train, self.val):
             digest.update(
                 "\0".join(corpus.texts).encode() + corpus.targets.tobytes() + corpus.weights.tobytes()
@@ -60,7 +66,7 @@ def make_plan(recipe: Recipe) -> Plan:
     if start:
         recipe = start.applied_to(recipe)
     tables = read_tables(recipe.train, recipe.task, "train")
-    outputs = outputs_of(tables)
+    outputs = outputs_of(tables, start.outputs if start else ())
     heads = {
         head: labels
         for head in SERVED_HEADS
@@ -70,6 +76,10 @@ def make_plan(recipe: Recipe) -> Plan:
         raise VaxlabelError(
             f"the training data has no {recipe.task} labels; docs/training.md lists the columns"
         )
+    if recipe.task == "concern" and STANCE_HEAD not in heads:
+        _log.info(
+            "The posts have no `stance` column, so the model will have no gate: every post gets a concern."
+        )
     unlabelled = read_tables(recipe.distil.texts, recipe.task, "train") if recipe.distil else []
     train = build_corpus(tables + unlabelled, outputs)
     if STANCE_HEAD in heads and train.flags(STANCE_HEAD)[0].any(axis=0).sum() < 2:
@@ -77,7 +87,7 @@ def make_plan(recipe: Recipe) -> Plan:
     spec = ModelSpec(
         name=recipe.name,
         task=recipe.task,
-        languages=recipe.languages or _languages(train.texts),
+        languages=recipe.languages or _languages(train),
         architecture=_pinned(architecture),
         heads=heads,
     )
@@ -102,8 +112,9 @@ def distilled(plan: Plan, progress: Progress = no_progress) -> Plan:
     return replace(plan, train=taught(plan.train, teacher.spec, outputs, distil.teacher_share))
 
 
-def _languages(texts: list[str]) -> tuple[str, ...]:
-    counts = Counter(map(detect_language, texts))
+def _languages(corpus: Corpus) -> tuple[str, ...]:
+    """Of the labelled posts alone: a table that `label` wrote also holds those that no model covered."""
+    counts = Counter(map(detect_language, compress(corpus.texts, corpus.weights.sum(axis=1))))
     del counts[UNDETERMINED]
     if not counts:
         raise VaxlabelError("cannot tell the language of the posts; give `languages` in a recipe")

@@ -43,7 +43,7 @@ _LABEL_COLUMNS = re.compile(
     "|".join([*Result.model_fields.keys() - Post.model_fields, r"\w+_model|(stance|score|writer|reader)_.+"])
 )
 # How R, pandas, databases and Excel spell an empty cell.
-_MISSING = frozenset({"", "NA", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "N/A", "#N/A", "\\N"})
+MISSING = frozenset({"", "NA", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "N/A", "#N/A", "\\N"})
 _CLOCK = re.compile(r"\d\d?:\d\d")
 # R writes row 100000 as 1e+05.
 _ROUND_NUMBER = re.compile(r"\de\+0\d")
@@ -127,7 +127,7 @@ def _with_clock(day: str, clock: str) -> str:
 
 
 def _is_missing(cell: Any) -> bool:
-    return cell in _MISSING if isinstance(cell, str) else cell is None or cell != cell
+    return cell in MISSING if isinstance(cell, str) else cell is None or cell != cell
 
 
 def _as_meta(cell: Any) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class TorchRunner:
 
     @torch.inference_mode()
     def run(self, batches: Iterable[tuple[Ids, Ids]]) -> list[Floats]:
-        # Nothing is read back until every batch is queued, since reading waits for the GPU.
+        # No output is read back until every batch is queued, since reading waits for the GPU.
         outputs = [self._forward(*map(self._on_device, pair)) for pair in batches]
         return [each.cpu().numpy() for each in outputs]
 
@@ -56,7 +56,10 @@ class TorchRunner:
         if self._compiled is not None and len(ids) > 1:  # torch would compile again for a batch of one
             try:
                 return self._compiled(ids, mask)
-            except torch._dynamo.exc.TorchDynamoException as error:
+            except (
+                torch._dynamo.exc.TorchDynamoException,
+                torch._dynamo.exc.FailOnRecompileLimitHit,
+            ) as error:
                 self._compiled = None
                 _log.warning("torch.compile failed, so the model runs without it: %s", error)
         outputs: Tensor = self._network(ids, mask)
