@@ -1,6 +1,7 @@
 """python -m benchmarks.memory POSTS [--distinct N]: memory after 30,000 posts and after 300,000.
 
-The real models label the file's first N English posts over and over, so their cache answers the rest.
+The real models label the file's first N English posts over and over. The default is more than their
+cache holds, so each is computed, which takes hours on a CPU. With fewer, the cache answers the repeats.
 """
 
 import json
@@ -47,7 +48,7 @@ def stack_megabytes(texts: list[str]) -> list[Counter[str]]:
     return readings
 
 
-def main(posts: Path, distinct: int = 25_000) -> None:
+def main(posts: Path, distinct: int = 26_000) -> None:
     texts = distinct_english(posts, distinct)
     first, last = stack_megabytes(texts)  # before the command, whose peak would count a first conversion
     print(f"| resident MB | {' | '.join(f'{count:,} posts' for count in COUNTS)} |\n| --- | --- | --- |")

@@ -4,6 +4,7 @@ The clock starts at the strike. A fault that holds the service down starts it ag
 """
 
 import random
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -195,6 +196,7 @@ def _destroy_input(scene: Scene, *command: object) -> str:
     known = read_status(streams).lost_entries
     traffic.burst(1500)  # more than the Consumer takes at once
     traffic.redis.execute_command(*command)
+    time.sleep(0.002)  # within the same millisecond, a new stream gives out the old one's last id again
     earlier = list(traffic.entries)
     traffic.send(probe := traffic.make(1))
     traffic.wait(lambda: probe[0]["id"] not in traffic.unfinished, "work to go on")

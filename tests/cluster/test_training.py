@@ -83,8 +83,13 @@ def test_a_killed_sweep_resumes_from_its_checkpoints(tiny_base, tmp_path):
     def checkpoints():
         return sorted(storage.glob("*/trial-0/checkpoint_*/trainer.pt"))
 
+    def recorded():
+        """Ray Train resumes only from a checkpoint that it has listed."""
+        lists = storage.glob("*/trial-0/checkpoint_manager_snapshot.json")
+        return any("checkpoint_dir_name" in file.read_text() for file in lists)
+
     with in_background("vaxlabel", *command, log=tmp_path / "log") as job:
-        eventually(lambda: checkpoints() and list(storage.glob("*/sweep/experiment_state*")), job)
+        eventually(lambda: recorded() and list(storage.glob("*/sweep/experiment_state*")), job)
         kill_family(job)
     assert not (tmp_path / "model").exists()
     for checkpoint in checkpoints():

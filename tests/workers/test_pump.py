@@ -15,6 +15,7 @@ from vaxlabel_shared.streams.connection import connect
 from vaxlabel_shared.streams.keys import GROUP, Keys
 from vaxlabel_shared.streams.status import read_status
 from vaxlabel_workers.serve import pump
+from vaxlabel_workers.serve.remote_pipeline import LARGE_BATCH_POSTS
 
 
 class Gate:
@@ -58,7 +59,7 @@ def test_single_tweets_are_gathered_and_large_entries_keep_to_the_window(redis_u
         drained(streams)
     assert labelled(streams) == TEXTS + ["z"] * 256 * 20
     assert len(sizes) <= 23
-    assert max(sizes) < 2048
+    assert max(sizes) < LARGE_BATCH_POSTS + 4 * 256  # entries are read four at a time
     assert max(most) == 2
     assert total(reports, "labelled") == sum(sizes)
     assert all(report.latency_s >= 0.04 for report in reports if report.labelled)

@@ -13,8 +13,8 @@ _BATCH_POSTS = 1024
 _BATCH_CHARACTERS = 500_000
 
 
-def post_batches(posts: Iterable[Post], count: int = _BATCH_POSTS) -> Iterator[list[Post]]:
-    return batched(posts, count, _BATCH_CHARACTERS, lambda post: len(post.text))
+def post_batches(posts: Iterable[Post], count: int | None = None) -> Iterator[list[Post]]:
+    return batched(posts, count or _BATCH_POSTS, _BATCH_CHARACTERS, lambda post: len(post.text))
 
 
 class Pipeline:
