@@ -64,10 +64,8 @@ def outputs_of(tables: Sequence[Table], earlier: Sequence[Output] = ()) -> list[
     usual_concerns = [(CONCERN_HEAD, label) for label in CONCERNS]
     spelling = {_key(output): output for output in (*spelt, *usual_concerns, *earlier)}
     seen = {spelling[_key(output)] for output in spelt}
-    if OTHER_CONCERNS in seen and {each for each in seen if each[0] == CONCERN_HEAD} <= {
-        *earlier,
-        OTHER_CONCERNS,
-    }:
+    new_concerns = {each for each in seen if each[0] == CONCERN_HEAD} - {*earlier, OTHER_CONCERNS}
+    if OTHER_CONCERNS in seen and not new_concerns:
         seen.update(each for each in earlier if each[0] == CONCERN_HEAD)
 
     def place(name: str, usual: Sequence[str]) -> tuple[int, str]:

@@ -85,7 +85,9 @@ def _name_empty_rows(examples: list[Example]) -> None:
         return
     hesitant = [targets for _, targets in examples if targets.get((STANCE_HEAD, HESITANT), 1)]
     empty = [targets for targets in hesitant if all(targets.get(label) == 0 for label in labels)]
-    for targets in hesitant if empty else ():
+    if not empty:
+        return
+    for targets in hesitant:
         if any(map(targets.get, labels)):
             targets[none] = 0
     for targets in empty:
